@@ -1,24 +1,22 @@
 """Calls to the local stack's own servers."""
 
 from typing import Any
+from urllib.parse import urlencode
 
-import requests
+import urllib3
 
 from tidings.domain.parsing import Invalid
 from tidings_cli.failures import Failure
 
 
 def fetch(url: str, body: Any = None, **query: str | int) -> Any:
-    """A GET, or with a body a POST."""
-    with requests.Session() as session:
-        # A proxy in the environment must not see this.
-        session.trust_env = False
-        try:
-            reply = session.request(
-                "GET" if body is None else "POST", url, params=query, json=body, timeout=30
-            )
-        except requests.RequestException:
-            raise Failure("The local stack does not answer. Check that `tidings dev` is running.") from None
-    if not reply.ok:
+    """A GET, or with a body a POST. urllib3 ignores any proxy in the environment, as it must here."""
+    method, url = "GET" if body is None else "POST", f"{url}?{urlencode(query)}" if query else url
+    try:
+        with urllib3.PoolManager(retries=False, timeout=30) as pool:
+            reply = pool.request(method, url, json=body)
+    except urllib3.exceptions.HTTPError:
+        raise Failure("The local stack does not answer. Check that `tidings dev` is running.") from None
+    if reply.status >= 400:
         raise Invalid.at("", reply.json().get("detail", reply.reason))
     return reply.json()
