@@ -7,9 +7,8 @@ from typing import Any
 from aws_lambda_powertools.utilities.batch import BatchProcessor, EventType
 from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 
-from tidings.services.errand import Again, Verdict
-from tidings.services.problems import salvaged
-from tidings.services.worker import Received
+from tidings.core.queue_message import Again, Received, Verdict
+from tidings.notifications.rejected import salvaged
 from tidings_functions.wiring import log_failure, system
 
 # Kept between invocations. There is a thread for every record of the largest batch, because one record

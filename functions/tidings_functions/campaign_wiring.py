@@ -3,9 +3,9 @@
 from functools import partial
 
 from tidings.adapters.campaign_files import CampaignFiles, S3Objects
-from tidings.services.campaigns import Campaigns
+from tidings.campaigns.service import Campaigns
 from tidings_functions.wiring import System
 
 
 def campaigns(system: System) -> Campaigns:
-    return Campaigns(system, CampaignFiles(S3Objects(partial(system.client, "s3"), system.deployment.bucket)))
+    return system.campaigns(CampaignFiles(S3Objects(partial(system.client, "s3"), system.deployment.bucket)))

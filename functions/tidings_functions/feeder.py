@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from tidings.domain.lanes import FEEDER
-from tidings.services.feeder import Feeder
+from tidings.config.lanes import FEEDER
 from tidings_functions.batch import process
 from tidings_functions.campaign_wiring import campaigns
 from tidings_functions.wiring import flushing, system
@@ -11,5 +10,5 @@ from tidings_functions.wiring import flushing, system
 
 @flushing
 def handler(event: dict[str, Any], context: Any) -> dict[str, Any]:
-    feeder = Feeder(system(), campaigns(system()))
+    feeder = system().feeder(campaigns(system()))
     return process(event, FEEDER, lambda record: feeder.handle(record["body"]))

@@ -18,12 +18,11 @@ from pydantic import BaseModel, Field
 from tidings.adapters.eventbridge import NotPublished
 from tidings.adapters.secrets import SecretUnavailable
 from tidings.adapters.sqs import QueueError
-from tidings.domain.parsing import MAX_BYTES, Flaw, Invalid, TooLarge, read_json
-from tidings.domain.values import checked_id
-from tidings.services.intake import Conflict
-from tidings.services.people import UserErased
-from tidings.services.store import StoreError
-from tidings.services.views import View
+from tidings.core.parsing import MAX_BYTES, Conflict, Flaw, Invalid, TooLarge, read_json
+from tidings.core.store import StoreError
+from tidings.core.values import checked_id
+from tidings.core.views import View
+from tidings.users.repository import UserErased
 from tidings_functions.wiring import System, log_failure
 
 F = TypeVar("F", bound=Callable[..., Any])

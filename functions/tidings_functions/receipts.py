@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tidings.domain.lanes import RECEIPTS
+from tidings.config.lanes import RECEIPTS
 from tidings.providers.feedback import from_queue
 from tidings_functions.batch import process
 from tidings_functions.wiring import flushing, system

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tidings.domain.lanes import ROUTER
+from tidings.config.lanes import ROUTER
 from tidings_functions.batch import process, received
 from tidings_functions.wiring import flushing, system
 

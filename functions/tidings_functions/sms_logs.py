@@ -4,7 +4,7 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.data_classes.cloud_watch_logs_event import CloudWatchLogsEvent
 
-from tidings.domain.lanes import RECEIPTS
+from tidings.config.lanes import RECEIPTS
 from tidings_functions.wiring import system
 
 

@@ -3,11 +3,11 @@
 from typing import Any
 
 from tidings.adapters.dynamodb import item_from
-from tidings.domain.delivery import Delivery
-from tidings.domain.request import STATUS_CHANGED
-from tidings.services.ledger import is_delivery
-from tidings.services.store import Key, Table
-from tidings.services.views import status_change
+from tidings.core.store import Key, Table
+from tidings.notifications.delivery import Delivery
+from tidings.notifications.repository import is_delivery
+from tidings.notifications.request import STATUS_CHANGED
+from tidings.notifications.views import status_change
 from tidings_functions.wiring import system
 
 

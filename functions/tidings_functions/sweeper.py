@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tidings.domain.lanes import SWEEPER
-from tidings.services.census import take_census
+from tidings.config.lanes import SWEEPER
+from tidings.scheduler.dlq_metrics import take_census
 from tidings_functions.batch import process
 from tidings_functions.wiring import flushing, system
 

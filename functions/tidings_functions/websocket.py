@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from tidings.services.assembly import Services
-from tidings.services.inbox_access import Visit, origin_allowed
-from tidings.services.inbox_live import Connections
-from tidings.services.tokens import BadToken
+from tidings.container import Services
+from tidings.core.tokens import BadToken
+from tidings.inbox.access import origin_allowed
+from tidings.inbox.connections import Connections
 from tidings_functions.wiring import flushing, log_failure, system
 
 
@@ -18,7 +18,7 @@ def connect(event: dict[str, Any], services: Services) -> int:
     if origin is not None and not origin_allowed(origin, [*services.config.allowed_origins, *own]):
         return 403
     try:
-        visit = Visit.by((event.get("queryStringParameters") or {}).get("token", ""), services)
+        visit = services.inbox_tokens.open((event.get("queryStringParameters") or {}).get("token", ""))
     except BadToken:
         return 401
     Connections(services.store, services.runtime).add(

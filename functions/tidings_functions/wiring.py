@@ -19,12 +19,13 @@ from tidings.adapters.runtime import SystemRuntime
 from tidings.adapters.secrets import Secrets
 from tidings.adapters.sqs import SqsQueues
 from tidings.adapters.telemetry import PowertoolsTelemetry
-from tidings.domain.deployment import ENVIRONMENT_VARIABLE, Deployment
-from tidings.domain.provider_settings import ProviderSettings
+from tidings.config.deployment import ENVIRONMENT_VARIABLE, Deployment
+from tidings.config.providers import ProviderSettings
+from tidings.container import Ports, Services
+from tidings.core.ports import Telemetry
+from tidings.core.store import Table
+from tidings.delivery.ports import Provider
 from tidings.providers import registry
-from tidings.services.assembly import Ports, Services
-from tidings.services.ports import Provider, Telemetry
-from tidings.services.store import Table
 
 K = TypeVar("K")
 V = TypeVar("V")

@@ -5,9 +5,9 @@ import os
 from functools import cache
 from typing import Any
 
-from tidings.domain.deployment import LANE_VARIABLE
-from tidings.domain.lanes import Lane
-from tidings.services.worker import Worker
+from tidings.config.deployment import LANE_VARIABLE
+from tidings.config.lanes import Lane
+from tidings.delivery.worker import Worker
 from tidings_functions.batch import process, received
 from tidings_functions.wiring import flushing, system
 

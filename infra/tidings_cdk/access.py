@@ -3,10 +3,10 @@
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from tidings.domain.config import Config
-from tidings.domain.deployment import parameter_name
-from tidings.domain.lanes import STATUS_FAILURES
-from tidings.services.store import Table
+from tidings.config.deployment import parameter_name
+from tidings.config.lanes import STATUS_FAILURES
+from tidings.config.model import Config
+from tidings.core.store import Table
 from tidings_cdk.alarms import topic_name
 from tidings_cdk.apis import NOTIFICATION_ROUTES, HttpApi
 from tidings_cdk.bus import Bus

@@ -7,12 +7,13 @@ the emulator refuses metric math, which would keep `cdk deploy` from being teste
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tidings.domain.config import Config
-from tidings.domain.deployment import dlq_of
-from tidings.domain.lanes import RECEIPTS, ROUTER, lanes_of
-from tidings.domain.metrics import Metric
-from tidings.domain.provider_settings import Inbox, Ses
-from tidings.domain.values import Channel, Priority
+from tidings.config.deployment import dlq_of
+from tidings.config.lanes import RECEIPTS, ROUTER, lanes_of
+from tidings.config.model import Config
+from tidings.config.providers import Inbox, Ses
+from tidings.core.channel import Channel
+from tidings.core.metrics import Metric
+from tidings.core.values import Priority
 from tidings_cdk.series import Series, age, depth, failed_invocations, ours, reputation
 
 # In minutes. Only the first is shorter than the 15 for which a message may be delayed on purpose.

@@ -10,7 +10,7 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
-from tidings.domain.config import Config
+from tidings.config.model import Config
 from tidings_cdk.functions import log_group
 from tidings_cdk.policy import allow, arn
 from tidings_cdk.sizes import PUBLIC_RATE, webhook_rate

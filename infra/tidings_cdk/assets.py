@@ -12,7 +12,7 @@ from typing import Literal
 
 from uv import find_uv_bin
 
-from tidings.domain.values import hashed
+from tidings.core.values import hashed
 
 PYTHON = "3.13"
 # The runtime is Amazon Linux 2023, which has glibc 2.34.

@@ -7,10 +7,10 @@ from aws_cdk import aws_events as events
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from tidings.domain.config import Config, Trigger
-from tidings.domain.lanes import ROUTER, lanes_of
-from tidings.domain.parsing import Invalid
-from tidings.domain.values import hashed
+from tidings.config.lanes import ROUTER, lanes_of
+from tidings.config.model import Config, Trigger
+from tidings.core.parsing import Invalid
+from tidings.core.values import hashed
 from tidings_cdk.patterns import PROFILES, Pattern, lane_pattern, router_pattern
 from tidings_cdk.policy import allow, arn
 from tidings_cdk.queues import Queues, admit

@@ -14,11 +14,12 @@ from aws_cdk import aws_ssm as ssm
 from constructs import Construct
 
 from tidings.adapters.project import Project, load_project
-from tidings.domain.deployment import LANE_VARIABLE, Deployment, dlq_of, parameter_name
-from tidings.domain.lanes import FEEDER, RECEIPTS, ROUTER, STATUS_FAILURES, SWEEPER, Lane, lanes_of
-from tidings.domain.parsing import Invalid
-from tidings.domain.values import Channel, Priority
-from tidings.services.store import Table
+from tidings.config.deployment import LANE_VARIABLE, Deployment, dlq_of, parameter_name
+from tidings.config.lanes import FEEDER, RECEIPTS, ROUTER, STATUS_FAILURES, SWEEPER, Lane, lanes_of
+from tidings.core.channel import Channel
+from tidings.core.parsing import Invalid
+from tidings.core.store import Table
+from tidings.core.values import Priority
 from tidings_cdk import sms_logs
 from tidings_cdk.access import Access
 from tidings_cdk.apis import HttpApi, WebSocketApi

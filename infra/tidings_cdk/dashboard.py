@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from tidings.domain.config import Config
-from tidings.domain.deployment import dlq_of
-from tidings.domain.metrics import Metric
-from tidings.domain.provider_settings import Tracking
-from tidings.domain.values import Channel, Priority
+from tidings.config.deployment import dlq_of
+from tidings.config.model import Config
+from tidings.config.providers import Tracking
+from tidings.core.channel import Channel
+from tidings.core.metrics import Metric
+from tidings.core.values import Priority
 from tidings_cdk.series import Series, age, depth, of_function, ours
 from tidings_cdk.sizes import queue_sizes
 

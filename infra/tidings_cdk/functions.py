@@ -12,7 +12,7 @@ from aws_cdk import aws_s3_assets as s3_assets
 from constructs import Construct
 
 from tidings.adapters.project import Project
-from tidings.domain.deployment import ENVIRONMENT_VARIABLE
+from tidings.config.deployment import ENVIRONMENT_VARIABLE
 from tidings_cdk import assets
 from tidings_cdk.policy import allow
 from tidings_cdk.queues import Queues

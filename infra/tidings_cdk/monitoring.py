@@ -8,8 +8,8 @@ from aws_cdk import aws_cloudwatch as cloudwatch
 from aws_cdk import aws_sns as sns
 from constructs import Construct
 
-from tidings.domain.config import Config
-from tidings.domain.values import hashed
+from tidings.config.model import Config
+from tidings.core.values import hashed
 from tidings_cdk.alarms import Alarm, alarms_of, topic_name
 from tidings_cdk.dashboard import widgets
 from tidings_cdk.policy import allow_service

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tidings.domain.lanes import Lane
-from tidings.domain.request import REQUESTED, USER_ERASED, USER_UPDATED
-from tidings.domain.values import Channel, Priority
+from tidings.config.lanes import Lane
+from tidings.core.channel import Channel
+from tidings.core.values import Priority
+from tidings.notifications.request import REQUESTED, USER_ERASED, USER_UPDATED
 
 Pattern = dict[str, Any]
 

@@ -7,7 +7,7 @@ from typing import Any
 from aws_cdk import Aws
 from aws_cdk import aws_iam as iam
 
-from tidings.domain.provider_settings import Pinpoint, ProviderSettings, Ses
+from tidings.config.providers import Pinpoint, ProviderSettings, Ses
 from tidings_cdk.policy import allow, arn
 
 Statements = list[iam.PolicyStatement]

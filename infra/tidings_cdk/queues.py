@@ -6,9 +6,9 @@ from aws_cdk import aws_kms as kms
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
-from tidings.domain.config import Config
-from tidings.domain.deployment import dlq_of, target_dlq_of
-from tidings.domain.lanes import ROUTER, SPARE_RECEIVES, lanes_of
+from tidings.config.deployment import dlq_of, target_dlq_of
+from tidings.config.lanes import ROUTER, SPARE_RECEIVES, lanes_of
+from tidings.config.model import Config
 from tidings_cdk.policy import allow, allow_service
 from tidings_cdk.sizes import queue_sizes
 

@@ -6,8 +6,8 @@ from aws_cdk import aws_smsvoice as smsvoice
 from aws_cdk import aws_sns as sns
 from constructs import Construct
 
-from tidings.domain.config import Config
-from tidings.domain.lanes import RECEIPTS
+from tidings.config.lanes import RECEIPTS
+from tidings.config.model import Config
 from tidings_cdk.policy import allow_service
 from tidings_cdk.provider_grants import GRANTS
 from tidings_cdk.queues import Queues, admit

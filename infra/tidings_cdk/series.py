@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from tidings.domain.config import Config
-from tidings.domain.metrics import DEPLOYMENT, NAMESPACE, Metric
+from tidings.config.model import Config
+from tidings.core.metrics import DEPLOYMENT, NAMESPACE, Metric
 
 
 class Series(NamedTuple):

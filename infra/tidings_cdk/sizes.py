@@ -2,9 +2,10 @@
 
 import math
 
-from tidings.domain.config import Config
-from tidings.domain.lanes import FEEDER, RECEIPTS, ROUTER, SWEEPER, Sizing, lanes_of, sizing
-from tidings.domain.values import Channel, Priority
+from tidings.config.lanes import FEEDER, RECEIPTS, ROUTER, SWEEPER, Sizing, lanes_of, sizing
+from tidings.config.model import Config
+from tidings.core.channel import Channel
+from tidings.core.values import Priority
 
 PUBLIC = "public"
 WEBSOCKET = "websocket"

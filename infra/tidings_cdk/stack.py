@@ -7,7 +7,7 @@ from aws_cdk import CfnOutput, Environment, Stack
 from constructs import Construct
 
 from tidings.adapters.project import Project, load_project
-from tidings.domain.parsing import Invalid
+from tidings.core.parsing import Invalid
 from tidings_cdk.construct import Tidings
 
 

@@ -10,10 +10,10 @@ from aws_cdk import aws_s3 as s3
 from aws_cdk import aws_secretsmanager as secretsmanager
 from constructs import Construct
 
-from tidings.domain.config import Config
-from tidings.domain.request import FURTHEST_SEND
-from tidings.domain.values import DAY
-from tidings.services.store import Index, Table
+from tidings.config.model import Config
+from tidings.core.store import Index, Table
+from tidings.core.time import DAY
+from tidings.notifications.request import FURTHEST_SEND
 from tidings_cdk.policy import allow
 
 _READ = ["dynamodb:GetItem", "dynamodb:BatchGetItem", "dynamodb:Query"]

@@ -11,10 +11,10 @@ from botocore.config import Config as ClientConfig
 
 from tidings.adapters.discovery import NotDeployed, discover
 from tidings.adapters.project import Project, TemplateFolder, load_config, load_project
-from tidings.domain.config import Config
-from tidings.domain.metrics import Metric
-from tidings.domain.parsing import Invalid
-from tidings.domain.template import Versioned
+from tidings.config.model import Config
+from tidings.core.metrics import Metric
+from tidings.core.parsing import Invalid
+from tidings.templates.model import Versioned
 from tidings_cli.failures import Failure
 from tidings_cli.output import note
 from tidings_functions.wiring import System

@@ -1,8 +1,8 @@
 """Statuses and DLQ causes in plain words: what happened, and what to do about it."""
 
-from tidings.domain.lanes import ROUTER, Lane
-from tidings.domain.status import Reason, Status
-from tidings.services.views import DeliveryView
+from tidings.config.lanes import ROUTER, Lane
+from tidings.core.status import Reason, Status
+from tidings.notifications.views import DeliveryView
 
 _STATUSES = {
     Status.PENDING: "Accepted, and waiting for a worker or for its turn with the provider.",

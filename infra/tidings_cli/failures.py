@@ -1,7 +1,7 @@
 """What to tell someone whose command failed for a reason that is not a bug."""
 
-from tidings.domain.parsing import Invalid
-from tidings.services.store import StoreError
+from tidings.core.parsing import Invalid
+from tidings.core.store import StoreError
 
 _SIGN_IN = "Sign in (`aws sso login`, or set AWS_PROFILE), or give --local to use `tidings dev`."
 DENIED = ("AccessDenied", "Unauthorized", "AuthorizationError")

@@ -1,7 +1,7 @@
 """A notification as a person reads it."""
 
-from tidings.domain.status import Status
-from tidings.services.views import DeliveryView, NotificationView
+from tidings.core.status import Status
+from tidings.notifications.views import DeliveryView, NotificationView
 from tidings_cli.explain import explain
 from tidings_cli.output import say
 

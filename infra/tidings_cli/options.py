@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
-from tidings.domain.parsing import Invalid, check_limits, read_json
-from tidings.domain.values import checked_id
+from tidings.core.parsing import Invalid, check_limits, read_json
+from tidings.core.values import checked_id
 
 HERE = Path()
 

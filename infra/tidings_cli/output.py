@@ -11,7 +11,7 @@ from functools import cache
 from io import TextIOWrapper
 from typing import TYPE_CHECKING, Any
 
-from tidings.domain.parsing import Invalid
+from tidings.core.parsing import Invalid
 from tidings_cli.failures import explanation
 
 if TYPE_CHECKING:

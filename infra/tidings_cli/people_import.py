@@ -7,10 +7,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from tidings.adapters.people_file import Person, Readable, read_people
-from tidings.domain.parsing import Flaw, Invalid, check_limits
-from tidings.domain.preferences import Preferences
-from tidings.domain.profile import Details
-from tidings.services.assembly import Services
+from tidings.container import Services
+from tidings.core.parsing import Flaw, Invalid, check_limits
+from tidings.users.preferences import Preferences
+from tidings.users.profile import Details
 
 _MOST_FLAWS = 50
 _MOST_NAMES = 50

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tidings.domain.profile import Device
-from tidings.domain.suppression import Suppression
-from tidings.domain.values import iso
-from tidings.services.assembly import Services
-from tidings.services.suppressions import channels_of
+from tidings.channels.device import Device
+from tidings.container import Services
+from tidings.core.time import iso
+from tidings.users.suppression import Suppression
+from tidings.users.suppression_list import channels_of
 from tidings_cli.output import say
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
-from tidings.domain.parsing import MAX_DEPTH, Invalid, TooLarge, read_json
+from tidings.core.parsing import MAX_DEPTH, Invalid, TooLarge, read_json
 
 MAX_FILE_BYTES = 32 * 1024 * 1024
 

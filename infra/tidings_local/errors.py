@@ -1,4 +1,4 @@
-from tidings.domain.parsing import Flaw, Invalid
+from tidings.core.parsing import Flaw, Invalid
 
 
 class LocalError(Invalid):

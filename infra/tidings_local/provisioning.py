@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from tidings.adapters.project import Project
-from tidings.domain.config import Config
-from tidings.domain.deployment import ENVIRONMENT_VARIABLE, LANE_VARIABLE
-from tidings.domain.lanes import Lane
-from tidings.domain.values import Priority
+from tidings.config.deployment import ENVIRONMENT_VARIABLE, LANE_VARIABLE
+from tidings.config.lanes import Lane
+from tidings.config.model import Config
+from tidings.core.values import Priority
 from tidings_cdk import assets
 from tidings_local.emulator import ACCOUNT, REGION, Emulator
 from tidings_local.errors import LocalError

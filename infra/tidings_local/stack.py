@@ -12,9 +12,9 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 from tidings.adapters.project import Project
-from tidings.domain.config import Config
-from tidings.domain.deployment import Deployment, parameter_name
-from tidings.domain.provider_settings import ProviderSettings
+from tidings.config.deployment import Deployment, parameter_name
+from tidings.config.model import Config
+from tidings.config.providers import ProviderSettings
 from tidings_cdk import sms_logs
 from tidings_local.emulator import ACCOUNT, REGION, Emulator
 from tidings_local.errors import LocalError

@@ -12,10 +12,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from tidings.adapters.project import Project
-from tidings.domain.config import Config
-from tidings.domain.parsing import Invalid
-from tidings.domain.values import hashed
-from tidings.services.store import Index, Table
+from tidings.config.model import Config
+from tidings.core.parsing import Invalid
+from tidings.core.store import Index, Table
+from tidings.core.values import hashed
 from tidings_cdk.assets import cache_folder
 from tidings_local.errors import LocalError
 
@@ -57,10 +57,18 @@ def template_of(config: Config) -> Template:
 
 
 def _sources() -> list[str]:
-    domain = files("tidings.domain")
+    package = files("tidings")
     modules = [
         *sorted(files("tidings_cdk").iterdir(), key=lambda file: file.name),
-        *(domain.joinpath(name) for name in ("deployment.py", "lanes.py", "metrics.py", "request.py")),
+        *(
+            package / name
+            for name in (
+                "config/deployment.py",
+                "config/lanes.py",
+                "core/metrics.py",
+                "notifications/request.py",
+            )
+        ),
         files("tidings_local").joinpath("synthesis.py"),
     ]
     texts = [module.read_text(encoding="utf-8") for module in modules if module.name.endswith(".py")]

@@ -15,7 +15,7 @@ from tests.support.memory import MemoryGateItems, MemoryQueues, MemoryStore, Vir
 from tidings.adapters.dynamodb import DynamoStore
 from tidings.adapters.gate_items import DynamoGateItems
 from tidings.adapters.sqs import SqsQueues
-from tidings.services.store import Index, Table
+from tidings.core.store import Index, Table
 
 QUEUES = ["sms-bulk", "router"]
 _numbers = count()

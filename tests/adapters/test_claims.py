@@ -8,14 +8,13 @@ import pytest
 from tests.adapters.racing import race
 from tests.support.world import Killed, World
 from tidings.adapters.runtime import SystemRuntime
-from tidings.domain.lanes import Lane
-from tidings.domain.outcome import Accepted
-from tidings.domain.request import REQUESTED
-from tidings.domain.template import Template, Versioned
-from tidings.services.assembly import Services
-from tidings.services.errand import Done
-from tidings.services.store import StoreError
-from tidings.services.worker import Received
+from tidings.channels.outcome import Accepted
+from tidings.config.lanes import Lane
+from tidings.container import Services
+from tidings.core.queue_message import Done, Received
+from tidings.core.store import StoreError
+from tidings.notifications.request import REQUESTED
+from tidings.templates.model import Template, Versioned
 
 HELD = {"category": "orders", "on_unknown": "hold", "email": {"subject": "Hello", "text": "Hello"}}
 TIMEOUT = 30

@@ -7,7 +7,7 @@ from botocore.exceptions import ClientError
 from tests.adapters.racing import race
 from tests.benchmarks.tables import Refused, Tables
 from tidings.adapters.gate_items import DynamoGateItems
-from tidings.services.ports import GateItem
+from tidings.ratelimit.ports import GateItem
 
 NOW = 1_800_000_000.0
 

@@ -4,7 +4,7 @@ import pytest
 
 from tidings.adapters import aws
 from tidings.adapters.sqs import QueueError, SqsQueues
-from tidings.services.ports import LONGEST_DELAY, Depth
+from tidings.core.ports import LONGEST_DELAY, Depth
 
 
 @pytest.mark.parametrize(

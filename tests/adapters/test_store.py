@@ -4,7 +4,7 @@ import pytest
 
 from tests.adapters.racing import race
 from tidings.adapters.dynamodb import DynamoStore
-from tidings.services.store import Found, Index, Item, Key, Place, Stale, Table
+from tidings.core.store import Found, Index, Item, Key, Place, Stale, Table
 
 KEY = Key(Table.DELIVERIES, "a", "EMAIL")
 

@@ -7,7 +7,7 @@ from operator import add
 
 from tests.benchmarks.result import Check, Row, table
 from tests.benchmarks.rig import SENDER, assert_sent, request_event
-from tidings.domain.values import Channel
+from tidings.core.channel import Channel
 from tidings_cli.cost import model, prices
 from tidings_cli.cost.figures import ByBatch, Figures, Use
 from tidings_local.synthesis import template_of

@@ -71,7 +71,7 @@ class _NullQueues:
             self.batches.append(len(bodies))
 
     def depth(self, queue):
-        from tidings.services.ports import Depth
+        from tidings.core.ports import Depth
 
         return Depth(0, 0, 0)
 
@@ -88,17 +88,15 @@ def _child(path, rows):
     from tests.support.world import World
     from tidings.adapters.campaign_files import CampaignFiles
     from tidings.adapters.runtime import SystemRuntime
-    from tidings.domain.campaign import Definition
-    from tidings.services.assembly import Services
-    from tidings.services.campaigns import Campaigns
-    from tidings.services.feeder import Feeder
+    from tidings.campaigns.model import Definition
+    from tidings.container import Services
 
     world, queues = World(providers=_PROVIDERS, SALE=_TEMPLATE), _NullQueues()
     ports = replace(world.ports, runtime=SystemRuntime(), queues=queues)
     templates = {"SALE": world.services.catalog.get("SALE")}
     services = Services(ports, world.config, templates, {}, api_url="https://api.example.com")
-    campaigns = Campaigns(services, CampaignFiles(_Disk()))
-    feeder = Feeder(services, campaigns)
+    campaigns = services.campaigns(CampaignFiles(_Disk()))
+    feeder = services.feeder(campaigns)
     definition = {"campaignId": "sale", "template": "SALE", "parameters": {"discount": 30}}
     campaigns.start(Definition.parse(definition | {"audience": {"csv": path}}))
 

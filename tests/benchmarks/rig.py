@@ -26,11 +26,11 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.benchmarks.canned import SIGNING_SECRET
 from tidings.adapters.project import load_project
-from tidings.domain.config import Config
-from tidings.domain.deployment import ENVIRONMENT_VARIABLE, LANE_VARIABLE, Deployment
-from tidings.domain.profile import Details, Registration
-from tidings.domain.template import Template, Versioned
-from tidings.services.store import Table
+from tidings.config.deployment import ENVIRONMENT_VARIABLE, LANE_VARIABLE, Deployment
+from tidings.config.model import Config
+from tidings.core.store import Table
+from tidings.templates.model import Template, Versioned
+from tidings.users.profile import Details, Registration
 from tidings_cdk import assets
 from tidings_cdk.sizes import queue_sizes
 from tidings_cli.connection import Silent

@@ -15,8 +15,8 @@ from tests.benchmarks.canned import LOGIN
 from tests.benchmarks.result import Check, Row, shares, table
 from tests.benchmarks.rig import AMPLE_RATE, SENDER, TEMPLATE, assert_sent, request_event
 from tests.benchmarks.tables import LEASED
-from tidings.domain.rendering import Reader, render
-from tidings.domain.values import Channel
+from tidings.core.channel import Channel
+from tidings.templates.rendering import Reader, render
 
 _WARM_UPS = 3
 

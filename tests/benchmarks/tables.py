@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 
-from tidings.services.store import Index
+from tidings.core.store import Index
 
 # What DynamoDB adds to each stored item and index entry.
 _OVERHEAD = 100

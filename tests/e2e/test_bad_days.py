@@ -12,8 +12,8 @@ import pytest
 import requests
 
 from tests.e2e.shop import eventually, fresh, fresh_number
-from tidings.domain.lanes import Lane, sizing
-from tidings.services.gate import gate_keys
+from tidings.config.lanes import Lane, sizing
+from tidings.ratelimit.limiter import gate_keys
 
 RATE = 20
 

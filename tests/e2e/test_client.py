@@ -5,7 +5,7 @@ import pytest
 
 from tests.e2e.shop import eventually, fresh
 from tidings.client import Client, NotDeployed
-from tidings.domain.values import iso
+from tidings.core.time import iso
 
 
 @pytest.fixture

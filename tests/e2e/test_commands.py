@@ -6,7 +6,7 @@ import pytest
 
 from tests.e2e.shop import eventually, fresh, fresh_number
 from tests.support.commands import run
-from tidings.domain.values import iso
+from tidings.core.time import iso
 
 
 @pytest.fixture

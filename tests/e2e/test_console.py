@@ -14,8 +14,9 @@ from tests.e2e.shop import eventually, fresh
 from tests.e2e.test_access import become  # noqa: F401
 from tests.e2e.test_dead_letters import plant
 from tests.support.browser import open_page
-from tidings.domain.suppression import Cause
-from tidings.domain.values import Channel, iso
+from tidings.channels.receipt import Cause
+from tidings.core.channel import Channel
+from tidings.core.time import iso
 from tidings_cli.connection import connect, local_facts
 from tidings_cli.console import serving
 from tidings_cli.dead_letters import DeadLetters

@@ -11,7 +11,7 @@ import pytest
 
 from tests.e2e.shop import eventually, fresh
 from tests.support.commands import run
-from tidings.domain.values import iso
+from tidings.core.time import iso
 
 LANE = "push-bulk"
 

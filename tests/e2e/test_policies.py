@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 from tests.e2e.shop import eventually, fresh, fresh_number
-from tidings.domain.values import iso
+from tidings.core.time import iso
 
 
 def outcomes(shop, ids, channel):

@@ -6,17 +6,18 @@ from pathlib import Path
 
 from tests.formats.site import Site
 from tidings.adapters.dynamodb import attributes_of
-from tidings.domain.lanes import ROUTER, SWEEPER
-from tidings.domain.outcome import Rejected, SuspectToken, Unavailable, Unknown
-from tidings.domain.receipt import Receipt, Report
-from tidings.domain.suppression import Cause
-from tidings.domain.values import DAY, FORMAT, Channel, hashed, iso
-from tidings.services.gate import set_paused
-from tidings.services.inbox import Shelf
-from tidings.services.inbox_live import Connections
-from tidings.services.ledger import is_delivery
-from tidings.services.problems import PROBLEM
-from tidings.services.store import Table
+from tidings.channels.outcome import Rejected, SuspectToken, Unavailable, Unknown
+from tidings.channels.receipt import Cause, Receipt, Report
+from tidings.config.lanes import ROUTER, SWEEPER
+from tidings.core.channel import Channel
+from tidings.core.store import Table
+from tidings.core.time import DAY, iso
+from tidings.core.values import FORMAT, hashed
+from tidings.inbox.connections import Connections
+from tidings.inbox.items import Shelf
+from tidings.notifications.rejected import PROBLEM
+from tidings.notifications.repository import is_delivery
+from tidings.ratelimit.limiter import set_paused
 
 
 def people(site):
@@ -28,7 +29,7 @@ def people(site):
     choices = {"channels": {"SMS": False}, "quietHours": {"start": "01:00", "end": "02:00"}}
     services.people.patch_preferences("ben", choices | {"categories": {"marketing": {"EMAIL": False}}})
     services.suppressions.add(Channel.EMAIL, "bounced@example.com", Cause.HARD_BOUNCE)
-    site.campaigns.topics.subscribe("news", "ana")
+    site.services.topics.subscribe("news", "ana")
 
 
 def templates(site):

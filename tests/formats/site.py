@@ -4,11 +4,11 @@ from tests.support.campaigns import CampaignWorld
 from tests.support.memory import MemoryMessage
 from tests.support.world import ORDER
 from tidings.adapters.dynamodb import item_from
-from tidings.domain.outcome import Accepted
-from tidings.domain.values import hashed
-from tidings.services.inbox import Inbox, Shelf
-from tidings.services.ports import GateItem
-from tidings.services.store import Index, Key, Table
+from tidings.channels.outcome import Accepted
+from tidings.core.store import Index, Key, Table
+from tidings.core.values import hashed
+from tidings.inbox.items import Inbox, Shelf
+from tidings.ratelimit.ports import GateItem
 
 PROVIDERS = """
 providers = [

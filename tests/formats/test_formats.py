@@ -8,13 +8,14 @@ import pytest
 
 from tests.formats.site import Site
 from tidings.adapters.dynamodb import item_from
-from tidings.domain.outcome import Accepted
-from tidings.domain.receipt import Receipt, Report
-from tidings.domain.values import DAY, FORMAT, Channel, hashed
-from tidings.services import documents
-from tidings.services.inbox_live import Connections
-from tidings.services.store import StoreError, Table
-from tidings.services.unsubscribe import Subscriber
+from tidings.channels.outcome import Accepted
+from tidings.channels.receipt import Receipt, Report
+from tidings.core import repository as documents
+from tidings.core.channel import Channel
+from tidings.core.store import StoreError, Table
+from tidings.core.time import DAY
+from tidings.core.values import FORMAT, hashed
+from tidings.inbox.connections import Connections
 
 
 @pytest.fixture(params=range(1, FORMAT + 1))
@@ -134,7 +135,7 @@ def test_receipts_and_links_that_were_sent_out_still_find_their_way_back(site, s
     site.providers["sns"].script.append(Accepted("early"))
     site.request("overtaken", channel="SMS")
     site.run(1)
-    Subscriber.by(link.rpartition("/")[2], site.services).choose({"marketing": False})
+    site.services.unsubscribe_links.open(link.rpartition("/")[2]).choose({"marketing": False})
 
     assert {site.outcome("sale"), site.outcome("everywhere", "SMS"), site.outcome("overtaken")} == {
         "DELIVERED"

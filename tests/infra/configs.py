@@ -1,6 +1,6 @@
 """The configs that these tests deploy."""
 
-from tidings.domain.config import Config
+from tidings.config.model import Config
 
 
 def provider(type, rate, **settings):

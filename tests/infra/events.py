@@ -2,7 +2,8 @@
 
 from hypothesis import strategies as st
 
-from tidings.domain.values import Channel, Priority
+from tidings.core.channel import Channel
+from tidings.core.values import Priority
 
 
 def any_case(words):

@@ -9,8 +9,8 @@ import pytest
 
 from tests.infra.configs import LARGEST, SENDGRID_SECRET
 from tests.infra.synthesized import listed
-from tidings.domain.lanes import lanes_of
-from tidings.domain.provider_settings import ProviderSettings
+from tidings.config.lanes import lanes_of
+from tidings.config.providers import ProviderSettings
 
 TYPES = [
     get_args(model.model_fields["type"].annotation)[0] for model in get_args(get_args(ProviderSettings)[0])

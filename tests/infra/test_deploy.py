@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.infra.programs import run
-from tidings.domain.deployment import Deployment
+from tidings.config.deployment import Deployment
 from tidings_local.emulator import Emulator
 
 CDK = ["npx", "--yes", "aws-cdk@2.1149.0", "--no-notices"]

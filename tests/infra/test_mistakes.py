@@ -10,8 +10,8 @@ import pytest
 
 from tests.infra.configs import LARGEST
 from tests.infra.synthesized import listed
-from tidings.domain.lanes import lanes_of, sizing
-from tidings.services.store import Index
+from tidings.config.lanes import lanes_of, sizing
+from tidings.core.store import Index
 
 LANES = [lane.name for lane in lanes_of(LARGEST)]
 CONSUMERS = [*LANES, "router", "receipts", "sweeper", "feeder"]

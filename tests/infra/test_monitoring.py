@@ -11,16 +11,18 @@ from tests.infra.synthesized import listed
 from tests.support import world as worlds
 from tests.support.campaigns import CampaignWorld
 from tidings.adapters.telemetry import PowertoolsTelemetry
-from tidings.domain.config import Config
-from tidings.domain.lanes import lanes_of
-from tidings.domain.metrics import Metric
-from tidings.domain.outcome import DeadToken, Rejected, Unavailable, Unknown
-from tidings.domain.profile import Registration
-from tidings.domain.provider_settings import Tracking
-from tidings.domain.receipt import Receipt, Report
-from tidings.domain.status import Reason
-from tidings.domain.values import Channel, Priority, iso
-from tidings.services.census import counted_queues, take_census
+from tidings.channels.outcome import DeadToken, Rejected, Unavailable, Unknown
+from tidings.channels.receipt import Receipt, Report
+from tidings.config.lanes import lanes_of
+from tidings.config.model import Config
+from tidings.config.providers import Tracking
+from tidings.core.channel import Channel
+from tidings.core.metrics import Metric
+from tidings.core.status import Reason
+from tidings.core.time import iso
+from tidings.core.values import Priority
+from tidings.scheduler.dlq_metrics import counted_queues, take_census
+from tidings.users.profile import Registration
 from tidings_cdk.alarms import alarms_of
 
 DOCS = Path(__file__).parents[2] / "docs"

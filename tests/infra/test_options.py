@@ -9,8 +9,8 @@ from tests.infra.configs import provider, trigger
 from tests.infra.conftest import NO_ASSETS
 from tests.support.stack import write_project
 from tidings.adapters.project import Project
-from tidings.domain.config import Config
-from tidings.domain.parsing import Invalid
+from tidings.config.model import Config
+from tidings.core.parsing import Invalid
 from tidings_cdk import Tidings, TidingsStack
 
 ENVIRONMENTS = """

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from tests.infra.events import any_case, details, event
 from tests.infra.matcher import leaves, matches
-from tidings.domain.lanes import Lane
-from tidings.domain.values import Channel, Priority
+from tidings.config.lanes import Lane
+from tidings.core.channel import Channel
+from tidings.core.values import Priority
 from tidings_cdk.patterns import lane_pattern, router_pattern
 
 configured = st.lists(st.sampled_from(list(Channel)), unique=True)

@@ -6,10 +6,11 @@ from contextlib import ExitStack
 from tests.support.memory import MemoryStore
 from tidings.adapters.runtime import SystemRuntime
 from tidings.adapters.secrets import SecretUnavailable
-from tidings.domain.config import Config
-from tidings.domain.deployment import Deployment
-from tidings.domain.message import EmailContent, Message, PushContent, SmsContent, WhatsAppContent
-from tidings.domain.values import Channel, Priority
+from tidings.channels.message import EmailContent, Message, PushContent, SmsContent, WhatsAppContent
+from tidings.config.deployment import Deployment
+from tidings.config.model import Config
+from tidings.core.channel import Channel
+from tidings.core.values import Priority
 from tidings.providers import feedback, registry
 from tidings_local.sandbox import Sandbox
 from tidings_local.sandbox.listener import Listener

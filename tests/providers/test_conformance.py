@@ -11,12 +11,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.providers.rig import CONFIG, OF_TYPE, TEXT, message, settings
-from tidings.domain.outcome import Accepted, DeadToken, Rejected, Throttled, Unavailable, Unknown
-from tidings.domain.parsing import Invalid
-from tidings.domain.provider_settings import ProviderSettings, Tracking
-from tidings.domain.receipt import Report
-from tidings.domain.status import Reason
-from tidings.domain.values import Channel
+from tidings.channels.outcome import Accepted, DeadToken, Rejected, Throttled, Unavailable, Unknown
+from tidings.channels.receipt import Report
+from tidings.config.providers import ProviderSettings, Tracking
+from tidings.core.channel import Channel
+from tidings.core.parsing import Invalid
+from tidings.core.status import Reason
 from tidings.providers import registry
 from tidings.providers.idle import LONGEST_IDLE
 

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from tests.providers.rig import SENDER, message
 from tests.support.samples import sample
-from tidings.domain.config import Config
-from tidings.domain.message import EmailContent, File
-from tidings.domain.outcome import Accepted, Rejected, Unavailable
-from tidings.domain.parsing import Invalid
+from tidings.channels.message import EmailContent, File
+from tidings.channels.outcome import Accepted, Rejected, Unavailable
+from tidings.config.model import Config
+from tidings.core.parsing import Invalid
 from tidings.providers.mail import compose, one_line
 from tidings.providers.mime import raw_message
 

@@ -3,10 +3,10 @@
 import pytest
 
 from tests.providers.rig import message
-from tidings.domain.message import SmsContent
-from tidings.domain.outcome import Accepted, Rejected, SuspectToken, Throttled, Unavailable, Unknown
-from tidings.domain.status import Reason
-from tidings.domain.suppression import Cause
+from tidings.channels.message import SmsContent
+from tidings.channels.outcome import Accepted, Rejected, SuspectToken, Throttled, Unavailable, Unknown
+from tidings.channels.receipt import Cause
+from tidings.core.status import Reason
 from tidings.providers.statuses import retry_after
 
 WIDE, NARROW, KEEP = {"provider_wide": True}, {"provider_wide": False}, {"effect": None}

@@ -7,10 +7,9 @@ from hypothesis import strategies as st
 
 from tests.providers.rig import CONFIG
 from tests.support.samples import sample
-from tidings.domain.message import WhatsAppContent
-from tidings.domain.receipt import Consent, Report
-from tidings.domain.suppression import Cause
-from tidings.domain.values import Channel
+from tidings.channels.message import WhatsAppContent
+from tidings.channels.receipt import Cause, Consent, Report
+from tidings.core.channel import Channel
 from tidings.providers.feedback import from_queue
 
 

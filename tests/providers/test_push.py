@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 from tests.providers.rig import context, message, settings
 from tests.support.memory import MemoryStore, VirtualRuntime
 from tests.support.samples import sample
-from tidings.domain.message import PushContent
-from tidings.domain.outcome import Accepted, DeadToken, Rejected, SuspectToken, Unavailable
-from tidings.domain.values import HOUR, MINUTE, Priority
+from tidings.channels.message import PushContent
+from tidings.channels.outcome import Accepted, DeadToken, Rejected, SuspectToken, Unavailable
+from tidings.core.store import StoreError
+from tidings.core.time import HOUR, MINUTE
+from tidings.core.values import Priority
 from tidings.providers import push, registry
-from tidings.services.store import StoreError
 from tidings_local.sandbox import Sandbox
 
 RICH = PushContent("Paid", "Thanks", data={"n": 3, "notification_id": "forged"}, badge=0, sound="ding")

@@ -6,9 +6,9 @@ import pytest
 import urllib3
 
 from tests.providers.rig import message, settings
-from tidings.domain.outcome import Accepted, Rejected, Unavailable, Unknown
-from tidings.domain.parsing import Invalid
-from tidings.domain.receipt import Report
+from tidings.channels.outcome import Accepted, Rejected, Unavailable, Unknown
+from tidings.channels.receipt import Report
+from tidings.core.parsing import Invalid
 from tidings_local.sandbox import Sandbox
 
 

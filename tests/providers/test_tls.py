@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.providers.rig import message
-from tidings.domain.outcome import Accepted, Unavailable
+from tidings.channels.outcome import Accepted, Unavailable
 from tidings_local.sandbox.key_pairs import pem
 from tidings_local.sandbox.listener import Listener
 from tidings_local.sandbox.wire import Reply, serve_http1, serve_http2

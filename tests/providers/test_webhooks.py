@@ -11,9 +11,8 @@ from tests.providers.rig import TOPIC, context, settings
 from tests.support.memory import VirtualRuntime
 from tests.support.samples import sample
 from tidings.adapters.secrets import SecretUnavailable
-from tidings.domain.parsing import Invalid
-from tidings.domain.receipt import Report
-from tidings.domain.suppression import Cause
+from tidings.channels.receipt import Cause, Report
+from tidings.core.parsing import Invalid
 from tidings.providers import twilio
 from tidings.providers.feedback import BadSignature, NoWebhook, from_webhook
 from tidings_local.sandbox.signed_topic import SignedTopic

@@ -8,13 +8,14 @@ from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 
 from tests.simulation.clock import Violation
-from tidings.domain.lanes import Lane, sizing
-from tidings.domain.outcome import Accepted, Rejected, Throttled, Unavailable, Unknown
-from tidings.domain.receipt import Report
-from tidings.domain.status import Reason, Status
-from tidings.domain.target import ONLY
-from tidings.domain.values import Channel, Priority
-from tidings.services.gate import gate_keys
+from tidings.channels.outcome import Accepted, Rejected, Throttled, Unavailable, Unknown
+from tidings.channels.receipt import Report
+from tidings.config.lanes import Lane, sizing
+from tidings.core.channel import Channel
+from tidings.core.status import Reason, Status
+from tidings.core.values import Priority
+from tidings.notifications.target import ONLY
+from tidings.ratelimit.limiter import gate_keys
 
 SMS_CAP = 3
 OTP_SECONDS = 5

@@ -3,7 +3,7 @@
 from heapq import heapify, heappop, heappush
 
 from tests.simulation.clock import Process, Signal
-from tidings.services.ports import LONGEST_DELAY, Depth
+from tidings.core.ports import LONGEST_DELAY, Depth
 
 MOST_IN_FLIGHT = 120_000
 # An event source starts with five invocations and adds up to 300 a minute.

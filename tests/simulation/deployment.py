@@ -11,13 +11,12 @@ from tests.simulation.faults import Faults, Remote, injected
 from tests.simulation.providers import SimulatedProvider
 from tests.support.memory import MemoryGateItems, MemoryStore
 from tidings.adapters.idempotency import send_once
-from tidings.domain.lanes import RECEIPTS, ROUTER, SPARE_RECEIVES, SWEEPER, lanes_of
-from tidings.domain.request import REQUESTED
-from tidings.domain.values import iso
-from tidings.services.assembly import Ports, Services
-from tidings.services.errand import Again
-from tidings.services.ledger import is_delivery
-from tidings.services.worker import Received
+from tidings.config.lanes import RECEIPTS, ROUTER, SPARE_RECEIVES, SWEEPER, lanes_of
+from tidings.container import Ports, Services
+from tidings.core.queue_message import Again, Received
+from tidings.core.time import iso
+from tidings.notifications.repository import is_delivery
+from tidings.notifications.request import REQUESTED
 from tidings_cdk.sizes import queue_sizes
 
 # Several times what DynamoDB usually takes.

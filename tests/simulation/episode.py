@@ -9,14 +9,15 @@ from tests.simulation.audit import SMS_CAP, Asked
 from tests.simulation.clock import START, Clock
 from tests.simulation.deployment import Deployment, surviving
 from tests.simulation.faults import Weather
-from tidings.domain.config import parse_config
-from tidings.domain.preferences import Preferences
-from tidings.domain.profile import Details, Registration
-from tidings.domain.receipt import Consent
-from tidings.domain.request import REQUESTED
-from tidings.domain.suppression import Cause
-from tidings.domain.template import Template, Versioned
-from tidings.domain.values import HOUR, MINUTE, Channel, Priority, iso
+from tidings.channels.receipt import Cause, Consent
+from tidings.config.model import parse_config
+from tidings.core.channel import Channel
+from tidings.core.time import HOUR, MINUTE, iso
+from tidings.core.values import Priority
+from tidings.notifications.request import REQUESTED
+from tidings.templates.model import Template, Versioned
+from tidings.users.preferences import Preferences
+from tidings.users.profile import Details, Registration
 
 _TEXTS = """
 email = { subject = "{{ id }}", text = "{{ id }}" }

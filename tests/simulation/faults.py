@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from tests.simulation.clock import Violation
-from tidings.services.store import Stale, StoreError
+from tidings.core.store import Stale, StoreError
 
 _WRITES = {"put", "overwrite", "delete", "add", "lease", "swap_circuit", "send", "publish"}
 # No message's work needs this many calls within one time-out.

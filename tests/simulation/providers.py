@@ -1,8 +1,8 @@
 """A provider that tells the audit what it really did, whatever it answers."""
 
-from tidings.domain.outcome import Accepted, Rejected, Throttled, Unavailable, Unknown
-from tidings.domain.provider_settings import Tracking
-from tidings.domain.receipt import Receipt, Report
+from tidings.channels.outcome import Accepted, Rejected, Throttled, Unavailable, Unknown
+from tidings.channels.receipt import Receipt, Report
+from tidings.config.providers import Tracking
 
 # Each answer, and whether the message went out.
 _TROUBLES = [

@@ -7,15 +7,16 @@ import pytest
 from tests.simulation.__main__ import main
 from tests.simulation.clock import Violation
 from tests.simulation.episode import play
-from tidings.domain import attempts
-from tidings.domain.suppression import Suppression
-from tidings.domain.target import Target
-from tidings.services import gate
-from tidings.services.digests import Digests
-from tidings.services.dispatch import Dispatch
-from tidings.services.documents import Documents, Seen
-from tidings.services.errand import Done, Errand
-from tidings.services.store import StoreError
+from tidings.core.queue_message import Done
+from tidings.core.repository import Documents, Seen
+from tidings.core.store import StoreError
+from tidings.delivery.attempt import Dispatch
+from tidings.delivery.executor import Errand
+from tidings.notifications import attempts
+from tidings.notifications.target import Target
+from tidings.policy.digests import Digests
+from tidings.ratelimit import limiter as gate
+from tidings.users.suppression import Suppression
 
 
 def a_failed_hand_on_is_acknowledged(patch):

@@ -6,9 +6,9 @@ import pytest
 
 from tests.simulation.scale.__main__ import table
 from tests.simulation.scale.scenarios import SCENARIOS, Scenario, play
-from tidings.domain import circuit
-from tidings.domain.values import Priority
-from tidings.services import gate
+from tidings.core.values import Priority
+from tidings.ratelimit import circuit
+from tidings.ratelimit import limiter as gate
 
 CAMPAIGN = replace(SCENARIOS["Campaign"], campaign=100_000, seconds=100)
 OUTAGE = replace(SCENARIOS["Outage"], outage=100, seconds=110)

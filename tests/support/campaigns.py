@@ -5,14 +5,13 @@ from contextlib import closing, suppress
 
 from tests.support.world import PROVIDERS, Killed, World
 from tidings.adapters.campaign_files import CampaignFiles
-from tidings.domain.campaign import Definition
-from tidings.domain.lanes import FEEDER
-from tidings.domain.parsing import Invalid
-from tidings.domain.receipt import Receipt, Report
-from tidings.domain.status import Reason
-from tidings.domain.values import Channel, hashed
-from tidings.services.campaigns import Campaigns
-from tidings.services.feeder import Feeder
+from tidings.campaigns.model import Definition
+from tidings.channels.receipt import Receipt, Report
+from tidings.config.lanes import FEEDER
+from tidings.core.channel import Channel
+from tidings.core.parsing import Invalid
+from tidings.core.status import Reason
+from tidings.core.values import hashed
 from tidings_cdk.sizes import queue_sizes
 
 RATE = 5
@@ -59,8 +58,8 @@ class CampaignWorld(World):
     def __init__(self, *arguments, **options):
         super().__init__(*arguments, **options)
         self.bucket = Bucket()
-        self.campaigns = Campaigns(self.services, CampaignFiles(self.bucket))
-        self.feeder = Feeder(self.services, self.campaigns)
+        self.campaigns = self.services.campaigns(CampaignFiles(self.bucket))
+        self.feeder = self.services.feeder(self.campaigns)
 
     def start(self, csv=None, *, key="people.csv", **fields):
         """A field that is None is left out."""

@@ -12,9 +12,9 @@ from unittest.mock import patch
 import pytest
 
 from tests.support.world import World
-from tidings.domain.deployment import Deployment
-from tidings.domain.lanes import ROUTER, STATUS_FAILURES, SWEEPER, lanes_of
-from tidings.services.ports import Depth
+from tidings.config.deployment import Deployment
+from tidings.config.lanes import ROUTER, STATUS_FAILURES, SWEEPER, lanes_of
+from tidings.core.ports import Depth
 from tidings_cli.__main__ import COMMANDS, main
 
 

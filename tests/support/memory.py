@@ -5,9 +5,10 @@ import threading
 from collections import Counter, defaultdict
 from contextlib import nullcontext
 
-from tidings.domain.values import shard
-from tidings.services.ports import Depth, GateItem
-from tidings.services.store import Found, Key, Stale
+from tidings.core.ports import Depth
+from tidings.core.store import Found, Key, Stale
+from tidings.core.values import shard
+from tidings.ratelimit.ports import GateItem
 
 
 class VirtualRuntime:

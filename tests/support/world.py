@@ -14,16 +14,15 @@ from tests.support.memory import (
     VirtualRuntime,
 )
 from tidings.adapters.idempotency import send_once
-from tidings.domain.config import parse_config
-from tidings.domain.lanes import ROUTER, SPARE_RECEIVES, SWEEPER, lanes_of, sizing
-from tidings.domain.outcome import Accepted
-from tidings.domain.profile import Details, Registration
-from tidings.domain.request import REQUESTED
-from tidings.domain.template import Template, Versioned
-from tidings.domain.values import iso
-from tidings.services.assembly import Ports, Services
-from tidings.services.errand import Again
-from tidings.services.worker import Received
+from tidings.channels.outcome import Accepted
+from tidings.config.lanes import ROUTER, SPARE_RECEIVES, SWEEPER, lanes_of, sizing
+from tidings.config.model import parse_config
+from tidings.container import Ports, Services
+from tidings.core.queue_message import Again, Received
+from tidings.core.time import iso
+from tidings.notifications.request import REQUESTED
+from tidings.templates.model import Template, Versioned
+from tidings.users.profile import Details, Registration
 
 PROVIDERS = """
 providers = [

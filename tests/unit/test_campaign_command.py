@@ -5,8 +5,8 @@ import pytest
 
 from tests.support.campaigns import CampaignWorld
 from tests.support.world import ORDER, PROVIDERS
-from tidings.domain.addresses import email_address
-from tidings.domain.parsing import Invalid
+from tidings.core.addresses import email_address
+from tidings.core.parsing import Invalid
 from tidings_cli.__main__ import main
 from tidings_cli.campaigns import rehearsal
 from tidings_cli.commands import campaign
@@ -163,7 +163,7 @@ def test_a_dry_run_of_a_topic_counts_who_can_be_reached(run, world):
     world.user("ana")
     world.user("ben", phone=None)
     for name in ("ana", "ben"):
-        world.campaigns.topics.subscribe("news", name)
+        world.services.topics.subscribe("news", name)
 
     report = run(*START, "--topic", "news", "--parameters", '{"n": 1}', "--dry-run", "--json").json()
 

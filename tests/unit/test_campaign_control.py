@@ -4,14 +4,14 @@ import pytest
 
 from tests.support.campaigns import SLOW, CampaignWorld, emails, figures, listing, report
 from tests.support.world import Killed
-from tidings.domain.campaign import upload_prefix
-from tidings.domain.campaign_counts import SENT, Counts
-from tidings.domain.metrics import Metric
-from tidings.domain.outcome import Rejected
-from tidings.domain.receipt import Report
-from tidings.domain.status import Reason
-from tidings.domain.values import DAY, HOUR, iso
-from tidings.services.intake import Conflict
+from tidings.campaigns.counts import SENT, Counts
+from tidings.campaigns.model import upload_prefix
+from tidings.channels.outcome import Rejected
+from tidings.channels.receipt import Report
+from tidings.core.metrics import Metric
+from tidings.core.parsing import Conflict
+from tidings.core.status import Reason
+from tidings.core.time import DAY, HOUR, iso
 
 
 @pytest.fixture

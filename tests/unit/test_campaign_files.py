@@ -5,10 +5,10 @@ import json
 import pytest
 
 from tests.support.campaigns import CampaignWorld
-from tidings.domain.addresses import phone_number
-from tidings.domain.campaign_messages import phone_key
-from tidings.domain.job import read_job
-from tidings.domain.parsing import Invalid
+from tidings.campaigns.messages import phone_key
+from tidings.core.addresses import phone_number
+from tidings.core.parsing import Invalid
+from tidings.notifications.job import read_job
 
 
 def rows(count):

@@ -7,13 +7,12 @@ import pytest
 
 from tests.support.campaigns import RATE, SLOW, CampaignWorld, emails, figures, listing, report
 from tests.support.world import Killed
-from tidings.domain.parsing import Invalid
-from tidings.domain.receipt import Report
-from tidings.domain.suppression import Cause
-from tidings.domain.values import DAY, HOUR, Channel, iso
-from tidings.services.campaigns import NoSuchCampaign
-from tidings.services.intake import Conflict
-from tidings.services.ports import Depth
+from tidings.campaigns.service import NoSuchCampaign
+from tidings.channels.receipt import Cause, Report
+from tidings.core.channel import Channel
+from tidings.core.parsing import Conflict, Invalid
+from tidings.core.ports import Depth
+from tidings.core.time import DAY, HOUR, iso
 
 
 @pytest.fixture
@@ -199,7 +198,7 @@ def test_quiet_hours_hold_a_row_until_its_own_morning():
 
 
 def test_a_topic_reaches_its_subscribers_and_erasure_ends_a_subscription(world):
-    topics, names = world.campaigns.topics, [f"u{n}" for n in range(250)]
+    topics, names = world.services.topics, [f"u{n}" for n in range(250)]
     for name in ("left", "erased", "other", *names):
         world.user(name)
         topics.subscribe("sport" if name == "other" else "news", name)
@@ -223,7 +222,7 @@ def test_all_users_each_get_the_channels_that_they_can_be_reached_on(world):
     for number in range(200):
         world.user(f"u{number}", phone=None)
     world.user("both", tokens=["ab" * 32])
-    world.campaigns.topics.subscribe("news", "both")
+    world.services.topics.subscribe("news", "both")
     world.user("erased")
     world.services.erasure.erase_user("erased")
 

@@ -6,11 +6,11 @@ import pytest
 
 from tests.support.memory import MemoryStore, VirtualRuntime
 from tests.support.world import World
-from tidings.domain.config import parse_config
-from tidings.domain.parsing import Invalid, TooLarge
-from tidings.domain.template import Template, Versioned
-from tidings.services.catalog import Catalog
-from tidings.services.store import Item, Table
+from tidings.config.model import parse_config
+from tidings.core.parsing import Invalid, TooLarge
+from tidings.core.store import Item, Table
+from tidings.templates.model import Template, Versioned
+from tidings.templates.store import Catalog
 
 
 def saying(text):

@@ -15,9 +15,9 @@ from botocore.stub import Stubber
 from werkzeug.test import Client
 
 from tests.support.world import World
-from tidings.domain.suppression import Cause
-from tidings.domain.values import Channel
-from tidings.services.store import StoreError
+from tidings.channels.receipt import Cause
+from tidings.core.channel import Channel
+from tidings.core.store import StoreError
 from tidings_cdk.series import Series
 from tidings_cli.console import serving
 from tidings_cli.console.app import App

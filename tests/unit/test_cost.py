@@ -7,8 +7,8 @@ import pytest
 from tests.benchmarks import report
 from tests.benchmarks.result import Check
 from tests.benchmarks.tables import Refused, Tables
-from tidings.domain.config import parse_config
-from tidings.domain.values import Channel
+from tidings.config.model import parse_config
+from tidings.core.channel import Channel
 from tidings_cli.__main__ import main
 from tidings_cli.cost import model
 from tidings_cli.cost.figures import Figures, Use

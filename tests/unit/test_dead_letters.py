@@ -9,9 +9,9 @@ from tests.support.commands import OperatedWorld
 from tests.support.memory import MemoryMessage
 from tests.support.world import ORDER
 from tidings.adapters.sqs import QueueError
-from tidings.domain.outcome import Unavailable, Unknown
-from tidings.domain.status import Reason, Status
-from tidings.domain.values import DAY, iso
+from tidings.channels.outcome import Unavailable, Unknown
+from tidings.core.status import Reason, Status
+from tidings.core.time import DAY, iso
 from tidings_cli import explain
 from tidings_cli.dead_letters.causes import CAUSES
 

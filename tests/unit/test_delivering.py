@@ -4,13 +4,13 @@ from itertools import permutations
 import pytest
 
 from tests.support.world import ORDER, Killed, World
-from tidings.domain.metrics import Metric
-from tidings.domain.outcome import Accepted, Rejected, Throttled, Unavailable, Unknown
-from tidings.domain.receipt import Consent, Receipt, Report
-from tidings.domain.status import Reason
-from tidings.domain.suppression import Cause
-from tidings.domain.values import DAY, HOUR, Channel
-from tidings.services.gate import set_paused
+from tidings.channels.outcome import Accepted, Rejected, Throttled, Unavailable, Unknown
+from tidings.channels.receipt import Cause, Consent, Receipt, Report
+from tidings.core.channel import Channel
+from tidings.core.metrics import Metric
+from tidings.core.status import Reason
+from tidings.core.time import DAY, HOUR
+from tidings.ratelimit.limiter import set_paused
 
 TWO_FOR_SMS = """
 providers = [

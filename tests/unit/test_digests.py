@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.world import World
-from tidings.domain.values import HOUR
+from tidings.core.time import HOUR
 
 DIGEST = """
 category = "orders"

@@ -1,10 +1,10 @@
 """The gate of a provider that is fast enough to have several items."""
 
 from tests.support.world import PROVIDERS, World
-from tidings.domain.circuit import Circuit
-from tidings.domain.outcome import Unavailable
-from tidings.domain.values import Priority
-from tidings.services.gate import Gate, Slot, gate_keys
+from tidings.channels.outcome import Unavailable
+from tidings.core.values import Priority
+from tidings.ratelimit.circuit import Circuit
+from tidings.ratelimit.limiter import Gate, Slot, gate_keys
 
 
 def test_a_circuit_that_opens_opens_the_providers_others_and_lifts_no_pause():

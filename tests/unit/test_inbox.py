@@ -13,17 +13,18 @@ from botocore.stub import Stubber
 from tests.support.gateway import call
 from tests.support.world import ORDER, World
 from tidings.adapters.sockets import GatewaySockets
-from tidings.domain.message import InAppContent, Message
-from tidings.domain.outcome import Accepted, Rejected, Unknown
-from tidings.domain.values import DAY, Priority, hashed, iso
+from tidings.channels.message import InAppContent, Message
+from tidings.channels.outcome import Accepted, Rejected, Unknown
+from tidings.core.store import StoreError
+from tidings.core.time import DAY, iso
+from tidings.core.tokens import Purpose, Tokens
+from tidings.core.values import Priority, hashed
+from tidings.inbox.access import TOKEN_LIFE
+from tidings.inbox.connections import MOST_CONNECTIONS, Gone
+from tidings.inbox.items import MOST_COUNTED
 from tidings.providers.context import Context
 from tidings.providers.inbox import LIMIT, InboxProvider
-from tidings.services.inbox import MOST_COUNTED
-from tidings.services.inbox_access import TOKEN_LIFE
-from tidings.services.inbox_live import MOST_CONNECTIONS, Gone
-from tidings.services.people import user_partition
-from tidings.services.store import StoreError
-from tidings.services.tokens import Purpose, Tokens
+from tidings.users.repository import user_partition
 from tidings_functions import api, public, websocket
 from tidings_functions.routes import inbox as inbox_routes
 

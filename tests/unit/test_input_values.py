@@ -4,15 +4,15 @@ from datetime import datetime
 import pytest
 
 from tests.support.samples import sample
-from tidings.domain.addresses import email_address, phone_number
-from tidings.domain.campaign import Definition
-from tidings.domain.config import Config, parse_config
-from tidings.domain.parsing import Invalid, read_json
-from tidings.domain.profile import Details, Registration
-from tidings.domain.quiet_hours import QuietHours
-from tidings.domain.request import Request, parse_request
-from tidings.domain.template import Template
+from tidings.campaigns.model import Definition
+from tidings.config.model import Config, parse_config
+from tidings.config.quiet_hours import QuietHours
+from tidings.core.addresses import email_address, phone_number
+from tidings.core.parsing import Invalid, read_json
+from tidings.notifications.request import Request, parse_request
 from tidings.providers import apns, fcm, sendgrid, smtp, twilio
+from tidings.templates.model import Template
+from tidings.users.profile import Details, Registration
 
 SNS = {"name": "sns", "type": "sns", "rate": 1}
 REQUEST = {"notificationId": "n", "template": "T", "userId": 10}

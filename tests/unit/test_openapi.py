@@ -17,13 +17,10 @@ from werkzeug import Request, Response
 from tests.support.gateway import call
 from tests.support.world import ORDER, World
 from tidings.adapters.campaign_files import CampaignFiles
-from tidings.domain.parsing import Invalid
-from tidings.domain.values import DAY, hashed
+from tidings.core.parsing import Invalid
+from tidings.core.time import DAY
 from tidings.providers.context import Context
 from tidings.providers.inbox import InboxProvider
-from tidings.services.campaigns import Campaigns
-from tidings.services.inbox_access import inbox_token
-from tidings.services.tokens import Purpose, unsubscribe_claims
 from tidings_cli.schemas.openapi import openapi_document
 from tidings_functions import api, public
 from tidings_functions.routes import campaigns as campaign_routes
@@ -76,7 +73,7 @@ class Deployed(World):
         self.user("known", tokens=["ab12"])
         self.request("known", userId="known", channel=None)
         self.run(1)
-        self.bearer = {"authorization": f"Bearer {inbox_token(system, 'known')[0]}"}
+        self.bearer = {"authorization": f"Bearer {system.inbox_tokens.issue('known')[0]}"}
         assert self.call("POST", "/campaigns", json.dumps(BODIES["POST /campaigns"])).status == 202
 
     def call(self, method, url, body=None):
@@ -89,8 +86,8 @@ class Deployed(World):
         if path.startswith("/inbox/{"):
             return {"id": self.call("GET", "/inbox").json()["items"][0]["id"]}
         if path.startswith("/unsubscribe"):
-            claims = unsubscribe_claims(None, hashed("known@example.com"), "marketing")
-            return {"token": self.services.tokens.sign(Purpose.UNSUBSCRIBE, claims)}
+            link = self.services.unsubscribe_links.url("known@example.com", "marketing", user_id=None)
+            return {"token": link.rpartition("/")[2]}
         known = {"id": "known", "name": "known", "token": "ab12", "provider": "ses"}
         return {name: value for name, value in known.items() if f"{{{name}}}" in path}
 
@@ -104,7 +101,7 @@ class Deployed(World):
 @pytest.fixture
 def world(monkeypatch):
     monkeypatch.setattr(
-        campaign_routes, "campaigns", lambda system: Campaigns(system, CampaignFiles(OneFile()))
+        campaign_routes, "campaigns", lambda system: system.campaigns(CampaignFiles(OneFile()))
     )
     return Deployed()
 

@@ -8,7 +8,7 @@ from botocore.exceptions import ClientError
 from tests.support.world import World
 from tests.unit.test_client import OURS, Aws, request
 from tidings.client import outbox_item
-from tidings.domain.values import DAY, iso
+from tidings.core.time import DAY, iso
 from tidings_cdk import outbox_relay
 
 

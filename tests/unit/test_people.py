@@ -1,14 +1,15 @@
 import pytest
 
 from tests.support.world import ORDER, World
-from tidings.domain.outcome import Accepted, DeadToken, Rejected, SuspectToken, Unavailable
-from tidings.domain.parsing import Invalid
-from tidings.domain.preferences import Preferences
-from tidings.domain.profile import Details, Registration
-from tidings.domain.status import Reason
-from tidings.domain.suppression import Cause
-from tidings.domain.values import HOUR, Channel, iso
-from tidings.services.store import Index
+from tidings.channels.outcome import Accepted, DeadToken, Rejected, SuspectToken, Unavailable
+from tidings.channels.receipt import Cause
+from tidings.core.channel import Channel
+from tidings.core.parsing import Invalid
+from tidings.core.status import Reason
+from tidings.core.store import Index
+from tidings.core.time import HOUR, iso
+from tidings.users.preferences import Preferences
+from tidings.users.profile import Details, Registration
 
 
 @pytest.fixture

@@ -3,9 +3,10 @@ import json
 import pytest
 
 from tests.support.commands import OperatedWorld
-from tidings.domain.outcome import Unavailable
-from tidings.domain.suppression import Cause
-from tidings.domain.values import HOUR, Channel, iso
+from tidings.channels.outcome import Unavailable
+from tidings.channels.receipt import Cause
+from tidings.core.channel import Channel
+from tidings.core.time import HOUR, iso
 
 PEOPLE = "userId,email,phone,name\n10,ana@example.com,(202) 555-0143,Ana\n11,ben@example.com,,Ben\n"
 TOKEN = "ab" * 32

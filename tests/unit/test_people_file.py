@@ -4,7 +4,7 @@ import json
 import pytest
 
 from tidings.adapters.people_file import Header, read_header, read_people, read_rows
-from tidings.domain.parsing import Invalid
+from tidings.core.parsing import Invalid
 
 CLEAN = "userId,email,Name\n10,ana@example.com,Zoë\n11,ben@example.com,Ben\n"
 JSON_LINES = (

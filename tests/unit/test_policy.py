@@ -3,10 +3,10 @@ from datetime import datetime
 import pytest
 
 from tests.support.world import ORDER, World
-from tidings.domain.outcome import Rejected, Unavailable
-from tidings.domain.receipt import Receipt, Report
-from tidings.domain.suppression import Cause
-from tidings.domain.values import DAY, HOUR, MINUTE, Channel, iso
+from tidings.channels.outcome import Rejected, Unavailable
+from tidings.channels.receipt import Cause, Receipt, Report
+from tidings.core.channel import Channel
+from tidings.core.time import DAY, HOUR, MINUTE, iso
 
 OTP = """
 category = "security"

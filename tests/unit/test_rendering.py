@@ -3,10 +3,10 @@ import json
 import pytest
 
 from tests.support.samples import sample
-from tidings.domain.rendering import Reader, RenderError, digest_parameters, render, render_key
-from tidings.domain.segments import sms_size
-from tidings.domain.template import Template
-from tidings.domain.values import Channel
+from tidings.channels.sms_segments import sms_size
+from tidings.core.channel import Channel
+from tidings.templates.model import Template
+from tidings.templates.rendering import Reader, RenderError, digest_parameters, render, render_key
 
 ANA = Reader({"id": "10", "email": "ana@example.com", "attributes": {"name": "Ana"}}, "en", "UTC")
 

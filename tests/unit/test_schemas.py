@@ -8,11 +8,10 @@ import jsonschema_rs
 import pytest
 
 from tests.infra.configs import LARGEST, SES, trigger
-from tests.support.samples import SAMPLES
-from tidings.domain.config import parse_config
-from tidings.domain.parsing import Invalid
-from tidings.domain.request import parse_request
-from tidings.domain.template import Template
+from tidings.config.model import parse_config
+from tidings.core.parsing import Invalid
+from tidings.notifications.request import parse_request
+from tidings.templates.model import Template
 from tidings_cli.__main__ import main
 from tidings_cli.schemas.files import config_schema, event_schema, template_schema
 
@@ -56,12 +55,15 @@ def test_every_shipped_file_fits(project):
         assert errors("template", toml(path.read_text(encoding="utf-8"))) == [], path
 
 
-def test_the_examples_of_the_contract_fit():
-    contract = SAMPLES.with_name("contract.md")
-    if not contract.is_file():
-        pytest.skip("there is no contract.md beside the samples")
-    fenced = contract.read_text(encoding="utf-8").split("```")[1::2]
-    request, _, config, template = (block.partition("\n")[2] for block in fenced)
+def test_the_examples_of_the_manual_fit():
+    def first(page, language):
+        return (ROOT / "docs" / page).read_text(encoding="utf-8").split(f"```{language}\n")[1].split("```")[0]
+
+    request, config, template = (
+        first("producers.md", "json"),
+        first("providers.md", "toml"),
+        first("templates.md", "toml"),
+    )
 
     assert errors("event", json.loads(request)) == []
     assert errors("config", toml(config)) == errors("template", toml(template)) == []

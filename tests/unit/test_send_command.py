@@ -4,7 +4,7 @@ import json
 import pytest
 
 from tests.support.commands import OperatedWorld
-from tidings.domain.parsing import TooLarge
+from tidings.core.parsing import TooLarge
 from tidings_cli.requests_file import MAX_FILE_BYTES, read_requests
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from tidings.domain.config import parse_config
-from tidings.domain.lanes import Lane, sizing
+from tidings.config.lanes import Lane, sizing
+from tidings.config.model import parse_config
 from tidings_cdk.sizes import PUBLIC, reservations, webhook_rate
 
 

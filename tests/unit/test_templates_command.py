@@ -7,10 +7,10 @@ from botocore.exceptions import NoCredentialsError
 
 from tests.support.memory import MemoryStore, VirtualRuntime
 from tidings.adapters.project import Project, load_config, load_project
-from tidings.domain.parsing import Invalid
-from tidings.domain.rendering import Reader, render
-from tidings.domain.template_check import sample_parameters
-from tidings.services.catalog import Catalog
+from tidings.core.parsing import Invalid
+from tidings.templates.checks import sample_parameters
+from tidings.templates.rendering import Reader, render
+from tidings.templates.store import Catalog
 from tidings_cli.__main__ import main
 from tidings_cli.commands import templates
 

@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.gateway import call
 from tests.support.world import ORDER, World
-from tidings.domain.values import DAY
-from tidings.services.tokens import Purpose, Tokens
+from tidings.core.time import DAY
+from tidings.core.tokens import Purpose, Tokens
 from tidings_functions import api, public
 
 ONE_CLICK = "List-Unsubscribe=One-Click"

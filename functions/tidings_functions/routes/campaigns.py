@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from tidings.domain.campaign import Definition
-from tidings.services.campaign_views import CampaignView
-from tidings.services.campaigns import Campaigns, NoSuchCampaign
+from tidings.campaigns.model import Definition
+from tidings.campaigns.service import Campaigns, NoSuchCampaign
+from tidings.campaigns.views import CampaignView
 from tidings_functions.campaign_wiring import campaigns
 from tidings_functions.http import Refusal, Routes
 
@@ -51,10 +51,10 @@ def cancel_campaign(id: str) -> CampaignView:
 @routes.on("PUT /topics/{name}/users/{id}", status=204, refusals=(409,))
 def subscribe_to_topic(name: str, id: str) -> None:
     """Subscribe a user to a topic, which need not exist yet."""
-    campaigns(routes.system).topics.subscribe(name, id)
+    routes.system.topics.subscribe(name, id)
 
 
 @routes.on("DELETE /topics/{name}/users/{id}", status=204)
 def unsubscribe_from_topic(name: str, id: str) -> None:
     """Unsubscribe a user from a topic."""
-    campaigns(routes.system).topics.unsubscribe(name, id)
+    routes.system.topics.unsubscribe(name, id)

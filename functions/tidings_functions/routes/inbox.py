@@ -5,12 +5,12 @@ from typing import Annotated
 from pydantic import Field
 
 from tidings.adapters.sockets import sockets_at
-from tidings.domain.parsing import Invalid
-from tidings.services.inbox import InboxItem, InboxItemView, Shelf
-from tidings.services.inbox_access import Visit
-from tidings.services.inbox_live import Connections
-from tidings.services.tokens import BadToken
-from tidings.services.views import View
+from tidings.core.parsing import Invalid
+from tidings.core.tokens import BadToken
+from tidings.core.views import View
+from tidings.inbox.access import Visit
+from tidings.inbox.connections import Connections
+from tidings.inbox.items import InboxItem, InboxItemView, Shelf
 from tidings_functions.http import PAGING, Guard, Refusal, Routes
 
 routes = Routes(Guard.INBOX_TOKEN)
@@ -35,7 +35,7 @@ def _visit() -> Visit:
     if scheme.lower() != "bearer":
         raise Refusal(401, "send an inbox token in the header `Authorization: Bearer TOKEN`")
     try:
-        return Visit.by(token.strip(), routes.system)
+        return routes.system.inbox_tokens.open(token.strip())
     except BadToken:
         raise Refusal(401, "the inbox token is wrong or has expired; ask for a new one") from None
 

@@ -1,8 +1,7 @@
 """The token that a backend hands to its signed-in user's app."""
 
-from tidings.domain.values import iso
-from tidings.services.inbox_access import inbox_token
-from tidings.services.views import View
+from tidings.core.time import iso
+from tidings.core.views import View
 from tidings_functions.http import Refusal, Routes
 
 routes = Routes()
@@ -20,6 +19,6 @@ def create_inbox_token(id: str) -> InboxToken:
     url = routes.system.deployment.websocket_url
     if url is None:
         raise Refusal(404, 'there is no inbox; add a provider of type "inbox" to tidings.toml and deploy')
-    token, expires_at = inbox_token(routes.system, id)
+    token, expires_at = routes.system.inbox_tokens.issue(id)
     # A browser can put no header on a handshake.
     return InboxToken(token=token, expires_at=iso(expires_at), websocket_url=f"{url}?token={token}")

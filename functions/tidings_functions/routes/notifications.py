@@ -4,11 +4,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from tidings.domain.parsing import Invalid
-from tidings.domain.request import Request
-from tidings.domain.values import checked_id
-from tidings.services.store import Index
-from tidings.services.views import NotificationPage, NotificationView, View
+from tidings.core.parsing import Invalid
+from tidings.core.store import Index
+from tidings.core.values import checked_id
+from tidings.core.views import View
+from tidings.notifications.request import Request
+from tidings.notifications.views import NotificationPage, NotificationView
 from tidings_functions.http import PAGING, Refusal, Routes
 
 routes = Routes()

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tidings.domain.template import MAX_TEMPLATE_BYTES, Template, Versioned
+from tidings.templates.model import MAX_TEMPLATE_BYTES, Template, Versioned
 from tidings_functions.http import Refusal, Routes
 
 routes = Routes()

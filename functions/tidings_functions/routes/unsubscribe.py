@@ -4,9 +4,8 @@ from urllib.parse import parse_qs
 
 from aws_lambda_powertools.event_handler import Response
 
-from tidings.domain.parsing import MAX_BYTES, TooLarge
-from tidings.services.tokens import BadToken
-from tidings.services.unsubscribe import Subscriber
+from tidings.core.parsing import MAX_BYTES, TooLarge
+from tidings.core.tokens import BadToken
 from tidings_functions.http import Guard, Routes
 from tidings_functions.routes.unsubscribe_page import broken_link_page, choices_page
 
@@ -17,7 +16,7 @@ routes = Routes(Guard.OWN)
 def show_choices(token: str) -> Response[str]:
     """Show the preference page. Mail scanners follow links, so this changes nothing."""
     try:
-        subscriber = Subscriber.by(token, routes.system)
+        subscriber = routes.system.unsubscribe_links.open(token)
     except BadToken:
         return broken_link_page()
     return choices_page(subscriber.category, subscriber.choices(), saved=False)
@@ -27,7 +26,7 @@ def show_choices(token: str) -> Response[str]:
 def unsubscribe(token: str) -> Response[str]:
     """Turn off the email's category, or save the preference page's form."""
     try:
-        subscriber = Subscriber.by(token, routes.system)
+        subscriber = routes.system.unsubscribe_links.open(token)
     except BadToken:
         return broken_link_page()
     body = routes.raw_body()

@@ -6,7 +6,7 @@ from html import escape
 
 from aws_lambda_powertools.event_handler import Response
 
-from tidings.services.unsubscribe import Choices
+from tidings.users.unsubscribe import Choices
 
 _STYLE = """
 :root { color-scheme: light dark; font: 1rem/1.5 system-ui, sans-serif }

@@ -2,14 +2,14 @@
 
 from typing import Any, Literal
 
-from tidings.domain.parsing import Invalid, check_limits
-from tidings.domain.preferences import Preferences
-from tidings.domain.profile import Details, Profile, Registration
-from tidings.domain.quiet_hours import ClockTime
-from tidings.domain.values import Channel
-from tidings.services.people import UserErased
-from tidings.services.unsubscribe import lift_for_patch
-from tidings.services.views import DeviceView, UserView, View, device_view, user_view
+from tidings.config.quiet_hours import ClockTime
+from tidings.core.channel import Channel
+from tidings.core.parsing import Invalid, check_limits
+from tidings.core.views import View
+from tidings.users.preferences import Preferences
+from tidings.users.profile import Details, Profile, Registration
+from tidings.users.repository import UserErased
+from tidings.users.views import DeviceView, UserView, device_view, user_view
 from tidings_functions.http import Refusal, Routes
 
 routes = Routes()
@@ -69,7 +69,7 @@ def erase_user(id: str) -> None:
 def patch_preferences(id: str) -> dict[str, Any]:
     """Change preferences with a JSON merge patch."""
     patch = routes.json_body()
-    lift_for_patch(routes.system, id, patch)
+    routes.system.unsubscribe_links.lift_for_patch(id, patch)
     return routes.system.people.patch_preferences(id, patch).dump()
 
 

@@ -12,18 +12,18 @@ from typing import Any
 
 from tidings.adapters.campaign_files import member_of
 from tidings.adapters.people_file import read_people
-from tidings.domain.addresses import email_address, phone_number
-from tidings.domain.campaign import Campaign, Member
-from tidings.domain.campaign_trial import Trial, misnamed
-from tidings.domain.config import Config
-from tidings.domain.message import SmsContent
-from tidings.domain.parsing import Invalid
-from tidings.domain.segments import sms_size
-from tidings.domain.template import Template
-from tidings.domain.template_preview import content_fields
-from tidings.domain.values import Channel
-from tidings.services.audiences import Audiences
-from tidings.services.views import View
+from tidings.campaigns.audiences import Audiences
+from tidings.campaigns.model import Campaign, Member
+from tidings.campaigns.trial_render import Trial, misnamed
+from tidings.channels.message import SmsContent
+from tidings.channels.sms_segments import sms_size
+from tidings.config.model import Config
+from tidings.core.addresses import email_address, phone_number
+from tidings.core.channel import Channel
+from tidings.core.parsing import Invalid
+from tidings.core.views import View
+from tidings.templates.model import Template
+from tidings.templates.preview import content_fields
 
 # Rendering is what takes the time. Past this many rows, only one in every few is rendered, and any that
 # has a set of filled cells or a locale that has not rendered yet.

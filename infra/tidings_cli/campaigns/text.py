@@ -3,8 +3,8 @@
 import json
 import shlex
 
-from tidings.domain.values import Channel
-from tidings.services.campaign_views import CampaignStatus, CampaignView
+from tidings.campaigns.views import CampaignStatus, CampaignView
+from tidings.core.channel import Channel
 from tidings_cli.campaigns.rehearsal import RENDERED_IN_FULL, Rehearsal
 from tidings_cli.output import counted, say
 

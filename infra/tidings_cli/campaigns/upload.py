@@ -3,12 +3,12 @@
 import hashlib
 from pathlib import Path
 
-from tidings.domain.campaign import Campaign, Definition, planned, upload_prefix
-from tidings.domain.config import Config
-from tidings.domain.parsing import Flaw, Invalid
-from tidings.domain.template import Template
-from tidings.services.campaign_views import CampaignView
-from tidings.services.campaigns import Campaigns, refuse_another
+from tidings.campaigns.model import Campaign, Definition, planned, upload_prefix
+from tidings.campaigns.service import Campaigns, refuse_another
+from tidings.campaigns.views import CampaignView
+from tidings.config.model import Config
+from tidings.core.parsing import Flaw, Invalid
+from tidings.templates.model import Template
 from tidings_cli.campaigns.rehearsal import Rehearsal, file_entries, rehearse
 from tidings_cli.output import counted, note
 from tidings_cli.progress import progress_bar

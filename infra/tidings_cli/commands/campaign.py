@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 
 from tidings.adapters.project import TemplateFolder, load_config
-from tidings.domain.campaign import Definition, planned
-from tidings.domain.parsing import Invalid
-from tidings.services.campaign_views import CampaignStatus, CampaignView
-from tidings.services.campaigns import Campaigns
+from tidings.campaigns.model import Definition, planned
+from tidings.campaigns.service import Campaigns
+from tidings.campaigns.views import CampaignStatus, CampaignView
+from tidings.core.parsing import Invalid
 from tidings_cli.campaigns.rehearsal import Rehearsal, rehearse, stored_entries
 from tidings_cli.campaigns.text import print_campaign, print_rehearsal, progress_line
 from tidings_cli.campaigns.upload import rehearse_file, start_from_file, upload_key
@@ -100,7 +100,7 @@ def start(
     view = start_from_file(system, campaigns, definition, csv) if csv else campaigns.start(definition)
     if repeated:
         note("This campaign was started before. Nobody gets a second copy.")
-    elif topic and not campaigns.topics.has_subscribers(topic):
+    elif topic and not campaigns.audiences.topics.has_subscribers(topic):
         note(f"Warning: nobody subscribes to the topic {topic}.")
     return _show(system, view, wait=wait, as_json=as_json)
 

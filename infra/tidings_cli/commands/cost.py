@@ -5,9 +5,9 @@ from typing import Annotated, Any
 import typer
 
 from tidings.adapters.project import load_config
-from tidings.domain.config import Config
-from tidings.domain.parsing import Invalid
-from tidings.domain.values import Channel
+from tidings.config.model import Config
+from tidings.core.channel import Channel
+from tidings.core.parsing import Invalid
 from tidings_cli.cost import prices
 from tidings_cli.cost.figures import Figures
 from tidings_cli.cost.model import Bill, added, month

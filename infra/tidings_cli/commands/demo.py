@@ -10,10 +10,10 @@ from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 from tidings.adapters.project import load_project
-from tidings.domain.profile import Details, Registration
-from tidings.domain.request import REQUESTED
-from tidings.domain.status import Status
-from tidings.services.views import DeliveryView
+from tidings.core.status import Status
+from tidings.notifications.request import REQUESTED
+from tidings.notifications.views import DeliveryView
+from tidings.users.profile import Details, Registration
 from tidings_cli.commands.init import write_starter
 from tidings_cli.connection import Silent
 from tidings_cli.failures import Failure

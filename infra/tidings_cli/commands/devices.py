@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 from pydantic import TypeAdapter
 
-from tidings.domain.parsing import Invalid
-from tidings.domain.values import Instant, seconds
-from tidings.services.views import device_view
+from tidings.core.parsing import Invalid
+from tidings.core.time import Instant, seconds
+from tidings.users.views import device_view
 from tidings_cli.connection import connect
 from tidings_cli.failures import Failure
 from tidings_cli.options import HERE, EnvOption, JsonOption, LocalOption, ProjectOption, identifier

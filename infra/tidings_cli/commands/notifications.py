@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
-from tidings.domain.addresses import any_address
-from tidings.domain.parsing import Invalid
-from tidings.domain.status import Status
-from tidings.domain.values import Channel
-from tidings.services.store import Index
-from tidings.services.views import NotificationView
+from tidings.core.addresses import any_address
+from tidings.core.channel import Channel
+from tidings.core.parsing import Invalid
+from tidings.core.status import Status
+from tidings.core.store import Index
+from tidings.notifications.views import NotificationView
 from tidings_cli.connection import connect
 from tidings_cli.failures import Failure
 from tidings_cli.notification_text import print_notification

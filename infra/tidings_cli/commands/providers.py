@@ -4,12 +4,13 @@ from typing import Annotated
 
 import typer
 
-from tidings.domain.lanes import Lane
-from tidings.domain.parsing import Invalid, nearest
-from tidings.domain.provider_settings import ProviderSettings
-from tidings.domain.values import Channel, Priority
-from tidings.services.gate import set_paused, state_of
-from tidings.services.views import View
+from tidings.config.lanes import Lane
+from tidings.config.providers import ProviderSettings
+from tidings.core.channel import Channel
+from tidings.core.parsing import Invalid, nearest
+from tidings.core.values import Priority
+from tidings.core.views import View
+from tidings.ratelimit.limiter import set_paused, state_of
 from tidings_cli.connection import connect
 from tidings_cli.options import HERE, EnvOption, JsonOption, LocalOption, ProjectOption
 from tidings_cli.output import print_json, print_table, say

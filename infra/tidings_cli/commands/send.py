@@ -11,11 +11,11 @@ import typer
 
 from tidings.client import NotDeployed, NotSent
 from tidings.client.bus import CheckedBus
-from tidings.domain.parsing import Flaw, Invalid
-from tidings.domain.request import Request, parse_request
-from tidings.domain.status import Status
-from tidings.domain.values import Channel
-from tidings.services.views import DeliveryView, NotificationView
+from tidings.core.channel import Channel
+from tidings.core.parsing import Flaw, Invalid
+from tidings.core.status import Status
+from tidings.notifications.request import Request, parse_request
+from tidings.notifications.views import DeliveryView, NotificationView
 from tidings_cli.connection import connect
 from tidings_cli.failures import Failure
 from tidings_cli.notification_text import print_notification

@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 import typer
 
-from tidings.domain.addresses import any_address
-from tidings.domain.parsing import Invalid
-from tidings.domain.suppression import Cause
-from tidings.domain.values import Channel
-from tidings.services.suppressions import channels_of
+from tidings.channels.receipt import Cause
+from tidings.core.addresses import any_address
+from tidings.core.channel import Channel
+from tidings.core.parsing import Invalid
+from tidings.users.suppression_list import channels_of
 from tidings_cli.connection import connect
 from tidings_cli.options import HERE, EnvOption, JsonOption, LocalOption, ProjectOption
 from tidings_cli.output import counted, print_json, print_table, say

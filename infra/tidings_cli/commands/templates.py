@@ -14,16 +14,18 @@ import typer
 from pydantic import TypeAdapter, ValidationError
 
 from tidings.adapters.project import TemplateFolder, load_config
-from tidings.domain.parsing import Flaw, Invalid, explained
-from tidings.domain.template import Versioned
-from tidings.domain.template_check import check_template
-from tidings.domain.template_preview import preview_template
-from tidings.domain.values import Channel, Locale, iso
+from tidings.core.channel import Channel
+from tidings.core.parsing import Flaw, Invalid, explained
+from tidings.core.time import iso
+from tidings.core.values import Locale
+from tidings.templates.checks import check_template
+from tidings.templates.model import Versioned
+from tidings.templates.preview import preview_template
 from tidings_cli.options import HERE, EnvOption, JsonOption, LocalOption, ProjectOption, json_object
 from tidings_cli.output import note, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from tidings.services.catalog import Catalog
+    from tidings.templates.store import Catalog
 
 app = typer.Typer()
 

@@ -11,11 +11,12 @@ from typing import IO, Annotated
 
 import typer
 
-from tidings.domain.addresses import any_address
-from tidings.domain.parsing import Flaw, Invalid
-from tidings.domain.values import Channel, iso
-from tidings.services.people import profile_key
-from tidings.services.views import user_view
+from tidings.core.addresses import any_address
+from tidings.core.channel import Channel
+from tidings.core.parsing import Flaw, Invalid
+from tidings.core.time import iso
+from tidings.users.repository import profile_key
+from tidings.users.views import user_view
 from tidings_cli import people_import
 from tidings_cli.connection import connect
 from tidings_cli.failures import Failure

@@ -14,8 +14,8 @@ from botocore.exceptions import ClientError
 from werkzeug import Request, Response
 from werkzeug.exceptions import Forbidden, HTTPException, NotFound, UnsupportedMediaType
 
-from tidings.domain.parsing import Invalid, TooLarge, read_json
-from tidings.domain.template import MAX_TEMPLATE_BYTES
+from tidings.core.parsing import Invalid, TooLarge, read_json
+from tidings.templates.model import MAX_TEMPLATE_BYTES
 from tidings_cli.console import api  # noqa: F401 (declares the routes)
 from tidings_cli.console.site import ROUTES, Site
 from tidings_cli.failures import DENIED, explanation

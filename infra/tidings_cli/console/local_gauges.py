@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
-from tidings.domain.values import DAY
+from tidings.core.time import DAY
 from tidings_cdk.series import Series, age, depth
 from tidings_cli.console.gauges import Points
 from tidings_cli.console.loopback import fetch

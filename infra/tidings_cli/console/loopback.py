@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 import urllib3
 
-from tidings.domain.parsing import Invalid
+from tidings.core.parsing import Invalid
 from tidings_cli.failures import Failure
 
 

@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from tidings.domain.values import Channel
+from tidings.core.channel import Channel
 
 FILE = files("tidings_cli.cost").joinpath("figures.json")
 

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from typing import NamedTuple, Self
 
-from tidings.domain.config import Config
-from tidings.domain.job import life
-from tidings.domain.provider_settings import Tracking
-from tidings.domain.values import HOUR, MINUTE, Channel, Priority
-from tidings.services.census import counted_queues
+from tidings.config.model import Config
+from tidings.config.providers import Tracking
+from tidings.core.channel import Channel
+from tidings.core.time import HOUR, MINUTE
+from tidings.core.values import Priority
+from tidings.notifications.job import life
+from tidings.scheduler.dlq_metrics import counted_queues
 from tidings_cdk.alarms import alarms_of
 from tidings_cdk.sizes import MEMORY_MB, queue_sizes
 from tidings_cli.cost.figures import Figures, Use

@@ -5,17 +5,17 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 
-from tidings.domain.delivery import Delivery
-from tidings.domain.job import Job, read_body, read_job
-from tidings.domain.lanes import ROUTER, Lane
-from tidings.domain.parsing import Invalid
-from tidings.domain.status import Reason, Status
-from tidings.domain.values import Priority, hashed
-from tidings.services.assembly import Services
-from tidings.services.ledger import delivery_key
-from tidings.services.problems import problem_key, salvaged
-from tidings.services.router import read_event
-from tidings.services.worker import Received
+from tidings.config.lanes import ROUTER, Lane
+from tidings.container import Services
+from tidings.core.parsing import Invalid
+from tidings.core.queue_message import Received
+from tidings.core.status import Reason, Status
+from tidings.core.values import Priority, hashed
+from tidings.ingest.router import read_event
+from tidings.notifications.delivery import Delivery
+from tidings.notifications.job import Job, read_body, read_job
+from tidings.notifications.rejected import problem_key, salvaged
+from tidings.notifications.repository import delivery_key
 from tidings_cli.dead_letters.walk import Letter
 
 STATUS_EVENTS = "status-events"

@@ -9,11 +9,11 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
-from tidings.domain.deployment import dlq_of, target_dlq_of
-from tidings.domain.lanes import ROUTER, STATUS_FAILURES
-from tidings.domain.parsing import Invalid, nearest
-from tidings.domain.values import iso
-from tidings.services.views import View
+from tidings.config.deployment import dlq_of, target_dlq_of
+from tidings.config.lanes import ROUTER, STATUS_FAILURES
+from tidings.core.parsing import Invalid, nearest
+from tidings.core.time import iso
+from tidings.core.views import View
 from tidings_cli.dead_letters.causes import CAUSES, STATUS_EVENTS, Finding, examine, lane_named
 from tidings_cli.dead_letters.walk import Walk
 from tidings_cli.explain import advice

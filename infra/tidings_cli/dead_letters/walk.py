@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any, Self
 
 from tidings.adapters.aws import batches, until_done
-from tidings.domain.values import HOUR
-from tidings.services.ports import Runtime
+from tidings.core.ports import Runtime
+from tidings.core.time import HOUR
 
 _SHORTEST_HOLD = 60
 _LONGEST_HOLD = 11 * HOUR

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from tidings.domain.parsing import Invalid
-from tidings.domain.provider_settings import ProviderSettings
+from tidings.config.providers import ProviderSettings
+from tidings.core.parsing import Invalid
 from tidings.providers.registry import check_secret
 from tidings_cdk.sizes import queue_sizes, reservations
 from tidings_cli.doctor.findings import Check, Subject, Verdicts, ok, problem, unless_missing, warning

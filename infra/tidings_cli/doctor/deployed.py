@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from tidings.domain.deployment import dlq_of, target_dlq_of
-from tidings.domain.lanes import FEEDER, RECEIPTS, SWEEPER
-from tidings.services.gate import state_of
+from tidings.config.deployment import dlq_of, target_dlq_of
+from tidings.config.lanes import FEEDER, RECEIPTS, SWEEPER
+from tidings.ratelimit.limiter import state_of
 from tidings_cdk.sizes import queue_sizes
 from tidings_cli.doctor.findings import Check, Subject, Verdicts, ok, problem, unless_missing, warning
 from tidings_functions.wiring import System

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from tidings.domain.config import Config
-from tidings.domain.provider_settings import Ses
-from tidings.services.store import StoreError
+from tidings.config.model import Config
+from tidings.config.providers import Ses
+from tidings.core.store import StoreError
 from tidings_cli.failures import DENIED
 from tidings_functions.wiring import System
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from tidings.domain.provider_settings import Ses, mailbox
+from tidings.config.fields import mailbox
+from tidings.config.providers import Ses
 from tidings_cli.doctor.findings import Check, Subject, Verdicts, ok, problem, unless_missing, warning
 
 _NEARLY_SPENT = 0.8

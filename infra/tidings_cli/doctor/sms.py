@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from tidings.domain.provider_settings import AwsSms, Sns
+from tidings.config.providers import AwsSms, Sns
 from tidings_cdk import sms_logs
 from tidings_cli.doctor.findings import Check, Subject, Verdicts, ok, unless_missing, warning
 

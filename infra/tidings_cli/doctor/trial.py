@@ -1,12 +1,14 @@
 """`doctor --send`: a request on the bus, followed to AWS's simulator and back."""
 
-from tidings.domain import probe
-from tidings.domain.provider_settings import Sns
-from tidings.domain.request import REQUESTED
-from tidings.domain.status import Reason, Status
-from tidings.domain.values import Channel, Priority, iso
-from tidings.services.assembly import Services
-from tidings.services.views import DeliveryView
+from tidings.config.providers import Sns
+from tidings.container import Services
+from tidings.core.channel import Channel
+from tidings.core.status import Reason, Status
+from tidings.core.time import iso
+from tidings.core.values import Priority
+from tidings.notifications.request import REQUESTED
+from tidings.notifications.views import DeliveryView
+from tidings.templates import probe
 from tidings_cli.doctor.findings import Verdict, Verdicts, ok, problem, warning
 
 _SIMULATORS = {Channel.EMAIL: "success@simulator.amazonses.com", Channel.SMS: "+14254147755"}

@@ -4,9 +4,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from tidings.domain.config import Config
-from tidings.domain.request import REQUESTED, Request
-from tidings.domain.template import Template
+from tidings.config.model import Config
+from tidings.notifications.request import REQUESTED, Request
+from tidings.templates.model import Template
 from tidings_cli.schemas.generator import Generator
 
 

@@ -4,11 +4,12 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
-from tidings.domain.campaign import Audience
-from tidings.domain.config import Trigger
-from tidings.domain.request import Request
-from tidings.domain.template import Email, Push, Sections, Template
-from tidings.domain.values import AnyCase, duration_text
+from tidings.campaigns.model import Audience
+from tidings.config.model import Trigger
+from tidings.core.time import duration_text
+from tidings.core.values import AnyCase
+from tidings.notifications.request import Request
+from tidings.templates.model import Email, Push, Sections, Template
 
 
 def _has(key: str, **shape: Any) -> JsonSchemaValue:

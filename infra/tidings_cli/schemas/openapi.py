@@ -13,7 +13,7 @@ from pydantic import Field, TypeAdapter
 from pydantic.alias_generators import to_camel
 from pydantic.json_schema import JsonSchemaMode, JsonSchemaValue
 
-from tidings.domain.values import ID_PATTERN
+from tidings.core.values import ID_PATTERN
 from tidings_cli.schemas.generator import Generator
 from tidings_functions import api, public
 from tidings_functions.http import PROBLEM_TYPE, Guard, Operation, Problem

@@ -9,8 +9,8 @@ from typing import Any, Self
 
 from pydantic.alias_generators import to_camel
 
-from tidings.domain.parsing import Invalid, nearest
-from tidings.domain.provider_settings import ProviderSettings
+from tidings.config.providers import ProviderSettings
+from tidings.core.parsing import Invalid, nearest
 from tidings_local.sandbox import control
 from tidings_local.sandbox.courier import Courier, Outlets
 from tidings_local.sandbox.listener import HOST, Listener

@@ -9,7 +9,7 @@ from typing import Any
 import jwt
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tidings.domain.values import HOUR, MINUTE
+from tidings.core.time import HOUR, MINUTE
 from tidings.providers import fields
 from tidings_local.sandbox.key_pairs import pem
 from tidings_local.sandbox.records import Captured, Fault

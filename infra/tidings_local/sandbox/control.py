@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 from pydantic import PositiveInt
 from pydantic.alias_generators import to_camel
 
-from tidings.domain.parsing import Document, Invalid, read_json
+from tidings.core.parsing import Document, Invalid, read_json
 from tidings_local.sandbox.courier import ReceiptRefused
 from tidings_local.sandbox.records import Call, Captured, Fault, ReceiptKind, Timing
 from tidings_local.sandbox.wire import Reply, Request, json_reply

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import urllib3
 
-from tidings.domain.parsing import Invalid
+from tidings.core.parsing import Invalid
 
 _log = logging.getLogger(__name__)
 

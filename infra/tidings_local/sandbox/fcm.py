@@ -8,7 +8,7 @@ import jwt
 from cryptography.hazmat.primitives.asymmetric import rsa
 from pydantic_core import to_json
 
-from tidings.domain.values import HOUR
+from tidings.core.time import HOUR
 from tidings.providers import fields
 from tidings_local.sandbox.key_pairs import pem
 from tidings_local.sandbox.records import Captured, Fault

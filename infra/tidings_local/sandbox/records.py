@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tidings.domain.parsing import Document, Shape
-from tidings.domain.values import Channel
+from tidings.core.channel import Channel
+from tidings.core.parsing import Document, Shape
 
 Mode = Literal["refuse", "down", "slow", "throttle", "hang", "reject"]
 ReceiptKind = Literal["sent", "delivered", "read", "failed", "hard_bounce", "complaint"]

@@ -5,7 +5,7 @@ import re
 from functools import cached_property
 from typing import Any, ClassVar
 
-from tidings.domain.values import iso
+from tidings.core.time import iso
 from tidings.providers import fields
 from tidings_local.sandbox.aws import AwsStation
 from tidings_local.sandbox.records import Captured, Fault, ReceiptKind

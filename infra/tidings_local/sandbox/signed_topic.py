@@ -10,7 +10,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 
-from tidings.domain.values import iso
+from tidings.core.time import iso
 
 CERTIFICATE_PATH = "/SimpleNotificationService-sandbox.pem"
 

@@ -4,7 +4,7 @@ import json
 from typing import ClassVar
 from xml.sax.saxutils import escape
 
-from tidings.domain.values import iso
+from tidings.core.time import iso
 from tidings_local.sandbox.aws import FAILING_NUMBER, AwsStation, is_e164
 from tidings_local.sandbox.records import Captured, Fault, ReceiptKind
 from tidings_local.sandbox.station import Refused

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple
 
-from tidings.domain.parsing import Invalid
+from tidings.core.parsing import Invalid
 from tidings_local.sandbox.courier import Courier
 from tidings_local.sandbox.listener import HOST, Listener
 from tidings_local.sandbox.records import Call, Captured, Fault, ReceiptKind, Timing

@@ -7,10 +7,10 @@ from typing import Any, Protocol
 from botocore.exceptions import ClientError
 
 from tidings.adapters.people_file import Header, Readable, Row, read_header, read_rows
-from tidings.domain.campaign import Cursor, Member, Page, PinnedFile
-from tidings.domain.parsing import Flaw, Invalid
-from tidings.domain.preferences import Preferences
-from tidings.services.audiences import Reader
+from tidings.campaigns.audiences import Reader
+from tidings.campaigns.model import Cursor, Member, Page, PinnedFile
+from tidings.core.parsing import Flaw, Invalid
+from tidings.users.preferences import Preferences
 
 _MOST_PAGE_BYTES = 2 * 1024 * 1024
 

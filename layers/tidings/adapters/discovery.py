@@ -4,7 +4,7 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
-from tidings.domain.deployment import Deployment, parameter_name
+from tidings.config.deployment import Deployment, parameter_name
 
 
 class NotDeployed(LookupError):

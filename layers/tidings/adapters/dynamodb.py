@@ -8,8 +8,8 @@ from typing import Any
 from botocore.exceptions import BotoCoreError, ClientError
 
 from tidings.adapters.aws import until_done
-from tidings.domain.values import FORMAT
-from tidings.services.store import Found, Index, Item, Key, Place, Stale, StoreError, Table
+from tidings.core.store import Found, Index, Item, Key, Place, Stale, StoreError, Table
+from tidings.core.values import FORMAT
 
 Attributes = dict[str, dict[str, str]]
 

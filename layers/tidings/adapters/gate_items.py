@@ -3,8 +3,8 @@
 from typing import Any
 
 from tidings.adapters.dynamodb import Attributes, ConditionFailed, call, key_attributes
-from tidings.services.ports import GateItem
-from tidings.services.store import Key, Table
+from tidings.core.store import Key, Table
+from tidings.ratelimit.ports import GateItem
 
 _ROUNDS = 4
 

@@ -15,7 +15,7 @@ from aws_lambda_powertools.utilities.idempotency.exceptions import (
 )
 from aws_lambda_powertools.utilities.idempotency.persistence.datarecord import STATUS_CONSTANTS, DataRecord
 
-from tidings.services.ports import Attempt
+from tidings.delivery.ports import Attempt
 
 _attempt: ContextVar[Attempt] = ContextVar("attempt")
 

@@ -19,7 +19,7 @@ from tidings.adapters.people_file_values import (
     person_from_json,
     refuse_repeats,
 )
-from tidings.domain.parsing import MAX_BYTES, Flaw, Invalid, Settings, TooLarge
+from tidings.core.parsing import MAX_BYTES, Flaw, Invalid, Settings, TooLarge
 
 __all__ = ["Header", "Person", "Row", "read_header", "read_people", "read_rows"]
 

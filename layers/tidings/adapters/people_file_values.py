@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from tidings.domain.addresses import email_address, phone_number
-from tidings.domain.parsing import Invalid, check_limits, explained, read_json
-from tidings.domain.values import Instant, Locale, TimeZone, checked_id
+from tidings.core.addresses import email_address, phone_number
+from tidings.core.parsing import Invalid, check_limits, explained, read_json
+from tidings.core.time import Instant, TimeZone
+from tidings.core.values import Locale, checked_id
 
 FIELDS = ("userId", "email", "phone", "locale", "timeZone", "preferences", "updatedAt")
 RECIPIENT_FIELDS = FIELDS[:3]

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from tidings.domain.config import Config, parse_config
-from tidings.domain.parsing import Flaw, Invalid, TooLarge, nearest
-from tidings.domain.template import Template, Versioned, check_layout, self_contained
-from tidings.domain.values import checked_id
+from tidings.config.model import Config, parse_config
+from tidings.core.parsing import Flaw, Invalid, TooLarge, nearest
+from tidings.core.values import checked_id
+from tidings.templates.model import Template, Versioned, check_layout, self_contained
 
 CONFIG_FILE = "tidings.toml"
 MAX_FILE_BYTES = 1024 * 1024
@@ -170,7 +170,7 @@ class TemplateFolder:
 
 def load_project(folder: Path, env: str | None = None) -> Project:
     """Refuses a template that could never be sent. `tidings templates check` looks further."""
-    from tidings.domain.template_check import basic_flaws
+    from tidings.templates.checks import basic_flaws
 
     config = load_config(folder, env)
     files = TemplateFolder(folder)

@@ -6,7 +6,7 @@ from functools import cache
 from botocore.exceptions import BotoCoreError, ClientError
 
 from tidings.adapters import aws
-from tidings.services.inbox_live import Gone
+from tidings.inbox.connections import Gone
 
 
 class GatewaySockets:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tidings.adapters.aws import batches, until_done
-from tidings.domain.deployment import Deployment
-from tidings.services.ports import Depth
+from tidings.config.deployment import Deployment
+from tidings.core.ports import Depth
 
 _DEPTHS = [
     "ApproximateNumberOfMessages",

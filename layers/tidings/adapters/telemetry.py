@@ -6,7 +6,7 @@ from collections import defaultdict
 from aws_lambda_powertools import Logger
 from aws_lambda_powertools.metrics import EphemeralMetrics
 
-from tidings.domain.metrics import DEPLOYMENT, NAMESPACE, Metric
+from tidings.core.metrics import DEPLOYMENT, NAMESPACE, Metric
 
 
 class PowertoolsTelemetry:

@@ -8,7 +8,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from tidings.adapters.eventbridge import EventBus, NotPublished
 from tidings.client.errors import NotDeployed, NotSent
-from tidings.domain.request import REQUESTED, Request
+from tidings.notifications.request import REQUESTED, Request
 
 # DescribeEventBus has a small quota, shared by the whole account, so it cannot go with every send.
 _LOOK_EVERY = 60

@@ -15,8 +15,8 @@ from tidings.client.api import Api
 from tidings.client.bus import CheckedBus, not_sent
 from tidings.client.errors import ApiError, InvalidRequest, NotDeployed
 from tidings.client.validation import valid_id, valid_request
-from tidings.domain.deployment import Deployment
-from tidings.domain.request import Request
+from tidings.config.deployment import Deployment
+from tidings.notifications.request import Request
 
 _BUS_ARN = re.compile(r"arn:[a-z-]+:events:(?P<region>[a-z0-9-]+):[0-9]{12}:event-bus/[\w./-]+")
 

@@ -7,9 +7,9 @@ from typing import Any
 from pydantic_core import to_json
 
 from tidings.client.errors import InvalidRequest
-from tidings.domain.parsing import Invalid, read_json
-from tidings.domain.request import Request, parse_request
-from tidings.domain.values import checked_id
+from tidings.core.parsing import Invalid, read_json
+from tidings.core.values import checked_id
+from tidings.notifications.request import Request, parse_request
 
 
 def valid_request(fields: Mapping[str, Any], place: str = "") -> Request:

@@ -1,1 +1,1 @@
-"""The `<tidings-inbox>` web component. `python -m tidings.inbox FOLDER` copies it out."""
+"""The in-app inbox, and its web component, which `python -m tidings.inbox FOLDER` copies out."""

@@ -7,8 +7,8 @@ from typing import Any
 
 import httpx
 
-from tidings.domain.message import Message
-from tidings.domain.outcome import (
+from tidings.channels.message import Message
+from tidings.channels.outcome import (
     Accepted,
     DeadToken,
     Outcome,
@@ -18,9 +18,9 @@ from tidings.domain.outcome import (
     Unavailable,
     Unknown,
 )
-from tidings.domain.provider_settings import Apns
-from tidings.domain.status import Reason
-from tidings.domain.values import hashed
+from tidings.config.providers import Apns
+from tidings.core.status import Reason
+from tidings.core.values import hashed
 from tidings.providers import fields, push
 from tidings.providers.apns_token import Secret, SharedToken
 from tidings.providers.context import Context

@@ -8,12 +8,13 @@ import jwt
 from cryptography.hazmat.primitives.asymmetric import ec
 from pydantic import BeforeValidator
 
-from tidings.domain.outcome import Unavailable
-from tidings.domain.values import MINUTE, hashed
+from tidings.channels.outcome import Unavailable
+from tidings.core.repository import Documents
+from tidings.core.store import Key, StoreError, Table
+from tidings.core.time import MINUTE
+from tidings.core.values import hashed
 from tidings.providers.context import Context
 from tidings.providers.credentials import SecretModel, Token, private_key
-from tidings.services.documents import Documents
-from tidings.services.store import Key, StoreError, Table
 
 # Apple refuses a token that is renewed within 20 minutes, or is older than 60.
 _EARLIEST = 20 * MINUTE

@@ -7,12 +7,12 @@ from botocore import exceptions
 from botocore.parsers import ResponseParserError
 
 from tidings.adapters import aws
-from tidings.domain.outcome import Outcome, Rejected, Throttled, Unavailable, Unknown
-from tidings.domain.provider_settings import ProviderBase
+from tidings.channels.outcome import Outcome, Rejected, Throttled, Unavailable, Unknown
+from tidings.config.providers import ProviderBase
+from tidings.core.ports import Runtime
 from tidings.providers import fields
 from tidings.providers.idle import IdleWatch
 from tidings.providers.statuses import retry_after
-from tidings.services.ports import Runtime
 
 _NOT_SENT = (
     exceptions.EndpointConnectionError,

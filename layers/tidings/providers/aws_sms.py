@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from tidings.domain.message import Message, SmsContent
-from tidings.domain.outcome import Accepted, Outcome, Rejected, Unavailable
-from tidings.domain.provider_settings import AwsSms
-from tidings.domain.receipt import Feedback, Receipt, Report
-from tidings.domain.status import Reason
-from tidings.domain.suppression import Cause
-from tidings.domain.values import Channel
+from tidings.channels.message import Message, SmsContent
+from tidings.channels.outcome import Accepted, Outcome, Rejected, Unavailable
+from tidings.channels.receipt import Cause, Feedback, Receipt, Report
+from tidings.config.providers import AwsSms
+from tidings.core.channel import Channel
+from tidings.core.status import Reason
 from tidings.providers import fields
 from tidings.providers.aws_call import Refusal, attempt, sending_client
 from tidings.providers.context import Context

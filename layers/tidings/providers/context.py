@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tidings.domain.deployment import Deployment
-from tidings.domain.values import DAY
-from tidings.services.ports import Runtime
-from tidings.services.store import Store
+from tidings.config.deployment import Deployment
+from tidings.core.ports import Runtime
+from tidings.core.store import Store
+from tidings.core.time import DAY
 
 
 @dataclass(frozen=True)

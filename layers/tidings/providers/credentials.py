@@ -6,8 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from tidings.adapters.secrets import SecretUnavailable
-from tidings.domain.outcome import Unavailable
-from tidings.domain.parsing import Invalid, Shape, explained, read_json
+from tidings.channels.outcome import Unavailable
+from tidings.core.parsing import Invalid, Shape, explained, read_json
 from tidings.providers.context import Context
 
 if TYPE_CHECKING:

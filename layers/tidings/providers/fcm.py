@@ -10,8 +10,8 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from pydantic import BeforeValidator, ConfigDict
 from pydantic_core import to_json
 
-from tidings.domain.message import Message
-from tidings.domain.outcome import (
+from tidings.channels.message import Message
+from tidings.channels.outcome import (
     Accepted,
     DeadToken,
     Outcome,
@@ -21,10 +21,10 @@ from tidings.domain.outcome import (
     Unavailable,
     Unknown,
 )
-from tidings.domain.parsing import Shape
-from tidings.domain.provider_settings import Fcm
-from tidings.domain.status import Reason
-from tidings.domain.values import HOUR, MINUTE
+from tidings.config.providers import Fcm
+from tidings.core.parsing import Shape
+from tidings.core.status import Reason
+from tidings.core.time import HOUR, MINUTE
 from tidings.providers import fields, push, web
 from tidings.providers.context import Context
 from tidings.providers.credentials import Credentials, SecretModel, Token, private_key

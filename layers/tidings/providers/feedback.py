@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from tidings.domain.config import Config
-from tidings.domain.provider_settings import ProviderSettings
-from tidings.domain.receipt import Feedback
+from tidings.channels.receipt import Feedback
+from tidings.config.model import Config
+from tidings.config.providers import ProviderSettings
 from tidings.providers import aws_sms, fields, registry, ses, sns, whatsapp
 from tidings.providers.context import Context
 from tidings.providers.webhook import BadSignature, Fetch, NoWebhook, Post

@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from typing import Any
 
-from tidings.domain.parsing import Invalid, read_json
+from tidings.core.parsing import Invalid, read_json
 
 # What our reference is called wherever it rides along.
 REF = "tidings_ref"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from typing import Generic, Protocol, TypeVar
 
-from tidings.services.ports import Runtime
+from tidings.core.ports import Runtime
 
 POOL_SIZE = 50
 # A NAT gateway forgets a connection after 350 s and tells neither end, which a frozen function cannot notice.

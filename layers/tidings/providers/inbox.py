@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pydantic_core import to_json
 
 from tidings.adapters.sockets import sockets_at
-from tidings.domain import provider_settings
-from tidings.domain.message import InAppContent, Message
-from tidings.domain.outcome import Accepted, Outcome, Rejected, Unknown
-from tidings.domain.values import hashed
+from tidings.channels.message import InAppContent, Message
+from tidings.channels.outcome import Accepted, Outcome, Rejected, Unknown
+from tidings.config import providers as provider_settings
+from tidings.core.store import StoreError
+from tidings.core.values import hashed
+from tidings.inbox.connections import Connections, Sockets
+from tidings.inbox.items import Inbox, Shelf
 from tidings.providers.context import Context
-from tidings.services.inbox import Inbox, Shelf
-from tidings.services.inbox_live import Connections, Sockets
-from tidings.services.store import StoreError
 
 # An item fits one WebSocket frame, and a page of 100 fits one Lambda response.
 LIMIT = 16 * 1024

@@ -2,9 +2,8 @@
 
 import re
 
-from tidings.domain.receipt import Consent, Feedback
-from tidings.domain.suppression import Cause
-from tidings.domain.values import Channel
+from tidings.channels.receipt import Cause, Consent, Feedback
+from tidings.core.channel import Channel
 
 # These count at the start of a longer message too. The others do not: "cancel my order" is no opt-out.
 _PLAIN_STOPS = {"STOP", "STOPALL", "UNSUBSCRIBE", "OPTOUT", "ARRET", "ARRÊT"}

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from email.header import Header
 from email.utils import formataddr
 
-from tidings.domain.addresses import email_address
-from tidings.domain.message import EmailContent, File, Message
-from tidings.domain.outcome import Rejected, Unavailable
-from tidings.domain.provider_settings import Mailbox, mailbox
-from tidings.domain.status import Reason
+from tidings.channels.message import EmailContent, File, Message
+from tidings.channels.outcome import Rejected, Unavailable
+from tidings.config.fields import Mailbox, mailbox
+from tidings.core.addresses import email_address
+from tidings.core.status import Reason
 
 _BREAKS = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]+")
 

@@ -12,7 +12,7 @@ from email.mime.text import MIMEText
 from email.policy import Compat32
 from email.utils import formatdate
 
-from tidings.domain.message import File
+from tidings.channels.message import File
 from tidings.providers.mail import Mail, header_form
 
 

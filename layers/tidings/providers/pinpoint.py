@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from tidings.domain.message import Message
-from tidings.domain.outcome import (
+from tidings.channels.message import Message
+from tidings.channels.outcome import (
     Accepted,
     DeadToken,
     Outcome,
@@ -16,8 +16,8 @@ from tidings.domain.outcome import (
     Unavailable,
     Unknown,
 )
-from tidings.domain.provider_settings import Pinpoint
-from tidings.domain.status import Reason
+from tidings.config.providers import Pinpoint
+from tidings.core.status import Reason
 from tidings.providers import fields, push
 from tidings.providers.aws_call import Refusal, attempt, sending_client
 from tidings.providers.context import Context

@@ -8,9 +8,10 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from tidings.domain.message import Message, PushContent
-from tidings.domain.outcome import Rejected
-from tidings.domain.values import DAY, Priority, hashed
+from tidings.channels.message import Message, PushContent
+from tidings.channels.outcome import Rejected
+from tidings.core.time import DAY
+from tidings.core.values import Priority, hashed
 from tidings.providers.statuses import life_left
 
 LIMIT = 4096

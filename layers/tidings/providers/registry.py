@@ -3,9 +3,9 @@
 from importlib import import_module
 from types import ModuleType
 
-from tidings.domain.provider_settings import ProviderSettings
+from tidings.config.providers import ProviderSettings
+from tidings.delivery.ports import Provider
 from tidings.providers.context import Context
-from tidings.services.ports import Provider
 
 __all__ = ["Context", "build", "check_secret", "module_of"]
 

@@ -10,14 +10,15 @@ from cryptography.hazmat.primitives.serialization import load_der_public_key
 from pydantic import AfterValidator
 from pydantic_core import to_json
 
-from tidings.domain.message import Message
-from tidings.domain.outcome import Accepted, Outcome, Rejected, Unavailable, Unknown
-from tidings.domain.parsing import Invalid, read_json
-from tidings.domain.provider_settings import Mailbox, SendGrid
-from tidings.domain.receipt import Feedback, Receipt, Report
-from tidings.domain.status import Reason
-from tidings.domain.suppression import Cause
-from tidings.domain.values import HOUR, Channel
+from tidings.channels.message import Message
+from tidings.channels.outcome import Accepted, Outcome, Rejected, Unavailable, Unknown
+from tidings.channels.receipt import Cause, Feedback, Receipt, Report
+from tidings.config.fields import Mailbox
+from tidings.config.providers import SendGrid
+from tidings.core.channel import Channel
+from tidings.core.parsing import Invalid, read_json
+from tidings.core.status import Reason
+from tidings.core.time import HOUR
 from tidings.providers import fields, web
 from tidings.providers.context import Context
 from tidings.providers.credentials import Credentials, SecretModel, Token

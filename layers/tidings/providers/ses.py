@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from tidings.domain.message import Message
-from tidings.domain.outcome import Accepted, Outcome, Rejected, Throttled, Unavailable
-from tidings.domain.parsing import Invalid
-from tidings.domain.provider_settings import Ses
-from tidings.domain.receipt import Feedback, Receipt, Report
-from tidings.domain.status import Reason
-from tidings.domain.suppression import Cause
-from tidings.domain.values import Channel
+from tidings.channels.message import Message
+from tidings.channels.outcome import Accepted, Outcome, Rejected, Throttled, Unavailable
+from tidings.channels.receipt import Cause, Feedback, Receipt, Report
+from tidings.config.providers import Ses
+from tidings.core.channel import Channel
+from tidings.core.parsing import Invalid
+from tidings.core.status import Reason
 from tidings.providers import fields
 from tidings.providers.aws_call import Refusal, attempt, sending_client
 from tidings.providers.context import Context

@@ -5,11 +5,11 @@ from typing import Any
 import botocore.session
 from botocore.exceptions import BotoCoreError, ClientError
 
-from tidings.domain.outcome import Unavailable
-from tidings.domain.provider_settings import Ses
-from tidings.domain.values import MINUTE
+from tidings.channels.outcome import Unavailable
+from tidings.config.providers import Ses
+from tidings.core.ports import Runtime
+from tidings.core.time import MINUTE
 from tidings.providers.aws_call import sending_client, watched
-from tidings.services.ports import Runtime
 
 # A role that a role assumes lasts an hour.
 _RENEW_AFTER = 45 * MINUTE

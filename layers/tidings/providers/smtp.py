@@ -11,12 +11,12 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, StringConstraints
 
-from tidings.domain.message import Message
-from tidings.domain.outcome import Accepted, Outcome, Rejected, Throttled, Unavailable, Unknown
-from tidings.domain.parsing import Shape
-from tidings.domain.provider_settings import Smtp
-from tidings.domain.status import Reason
-from tidings.domain.suppression import Cause
+from tidings.channels.message import Message
+from tidings.channels.outcome import Accepted, Outcome, Rejected, Throttled, Unavailable, Unknown
+from tidings.channels.receipt import Cause
+from tidings.config.providers import Smtp
+from tidings.core.parsing import Shape
+from tidings.core.status import Reason
 from tidings.providers.context import Context
 from tidings.providers.credentials import Credentials, SecretModel
 from tidings.providers.idle import IdleConnections

@@ -13,7 +13,7 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 
-from tidings.domain.provider_settings import Ses
+from tidings.config.providers import Ses
 from tidings.providers import fields
 from tidings.providers.webhook import BadSignature, Fetch, FetchFailed, Post
 

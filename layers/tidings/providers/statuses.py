@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
-from tidings.domain.message import Message
-from tidings.domain.outcome import Outcome, Rejected, Throttled, Unavailable, Unknown
-from tidings.domain.values import HOUR
+from tidings.channels.message import Message
+from tidings.channels.outcome import Outcome, Rejected, Throttled, Unavailable, Unknown
+from tidings.core.time import HOUR
 
 
 def by_status(status: int, code: str, wait: float | None = None) -> Outcome:

@@ -5,14 +5,13 @@ import hmac
 from typing import Annotated
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from tidings.domain.message import Message, SmsContent
-from tidings.domain.outcome import Accepted, Outcome, Rejected, Throttled, Unavailable, Unknown
-from tidings.domain.parsing import Invalid, Shape
-from tidings.domain.provider_settings import Twilio
-from tidings.domain.receipt import Feedback, Receipt, Report
-from tidings.domain.status import Reason
-from tidings.domain.suppression import Cause
-from tidings.domain.values import Channel
+from tidings.channels.message import Message, SmsContent
+from tidings.channels.outcome import Accepted, Outcome, Rejected, Throttled, Unavailable, Unknown
+from tidings.channels.receipt import Cause, Feedback, Receipt, Report
+from tidings.config.providers import Twilio
+from tidings.core.channel import Channel
+from tidings.core.parsing import Invalid, Shape
+from tidings.core.status import Reason
 from tidings.providers import fields, web
 from tidings.providers.context import Context
 from tidings.providers.credentials import Credentials, SecretModel, Token

@@ -7,9 +7,9 @@ import certifi
 import urllib3
 from urllib3 import exceptions
 
-from tidings.domain.outcome import Unavailable, Unknown
+from tidings.channels.outcome import Unavailable, Unknown
+from tidings.core.ports import Runtime
 from tidings.providers.idle import POOL_SIZE, IdleWatch
-from tidings.services.ports import Runtime
 
 FORM = {"content-type": "application/x-www-form-urlencoded"}
 JSON = {"content-type": "application/json"}

@@ -4,13 +4,12 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from tidings.domain.message import Message, WhatsAppContent
-from tidings.domain.outcome import Accepted, Outcome, Rejected
-from tidings.domain.provider_settings import WhatsApp
-from tidings.domain.receipt import Consent, Feedback, Receipt, Report
-from tidings.domain.status import Reason
-from tidings.domain.suppression import Cause
-from tidings.domain.values import Channel
+from tidings.channels.message import Message, WhatsAppContent
+from tidings.channels.outcome import Accepted, Outcome, Rejected
+from tidings.channels.receipt import Cause, Consent, Feedback, Receipt, Report
+from tidings.config.providers import WhatsApp
+from tidings.core.channel import Channel
+from tidings.core.status import Reason
 from tidings.providers import fields
 from tidings.providers.aws_call import Refusal, attempt, sending_client
 from tidings.providers.context import Context

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from tests.simulation.scale.scenarios import SCENARIOS, play
-from tidings.domain.values import Priority
+from tidings.core.values import Priority
 
 
 def _waits(result, priority):

@@ -7,9 +7,10 @@ from itertools import accumulate
 from tests.simulation.clock import START, Clock, Violation
 from tests.simulation.scale.worker import SimulatedLane
 from tests.simulation.scale.world import ITEM_LIMITS, GateTable, Latency, Provider
-from tidings.domain.config import parse_config
-from tidings.domain.lanes import lanes_of
-from tidings.domain.values import HOUR, MINUTE, Priority
+from tidings.config.lanes import lanes_of
+from tidings.config.model import parse_config
+from tidings.core.time import HOUR, MINUTE
+from tidings.core.values import Priority
 
 OTP_SECONDS = 5
 LEAST_USE = 0.95

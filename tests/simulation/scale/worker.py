@@ -11,13 +11,13 @@ from tests.simulation.clock import Signal
 from tests.simulation.cloud import Function, Queue
 from tests.simulation.deployment import Silence
 from tidings.adapters.gate_items import DynamoGateItems
-from tidings.domain.job import life
-from tidings.domain.lanes import SPARE_RECEIVES
-from tidings.domain.outcome import Accepted, Unavailable
-from tidings.domain.target import Claim, Target, Terms
-from tidings.domain.values import Priority
-from tidings.services.dispatch import SETTLE_SECONDS
-from tidings.services.gate import LATENESS, Gate
+from tidings.channels.outcome import Accepted, Unavailable
+from tidings.config.lanes import SPARE_RECEIVES
+from tidings.core.values import Priority
+from tidings.delivery.attempt import SETTLE_SECONDS
+from tidings.notifications.job import life
+from tidings.notifications.target import Claim, Target, Terms
+from tidings.ratelimit.limiter import LATENESS, Gate
 from tidings_cdk.sizes import queue_sizes
 
 # A message's CPU time on a function's share of a fast core. All is spent before the gate is asked.

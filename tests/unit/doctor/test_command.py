@@ -8,9 +8,9 @@ import pytest
 from tests.support.stack import write_project
 from tests.support.world import World
 from tests.unit.doctor.stubs import ACCOUNT
-from tidings.domain.outcome import Accepted, Rejected
-from tidings.domain.receipt import Receipt, Report
-from tidings.domain.values import Channel
+from tidings.channels.outcome import Accepted, Rejected
+from tidings.channels.receipt import Receipt, Report
+from tidings.core.channel import Channel
 from tidings_cli.__main__ import main
 from tidings_cli.commands import doctor as command
 from tidings_cli.doctor import trial

@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from tidings.domain.parsing import Document
-from tidings.domain.values import Id
-from tidings.services.campaigns import Campaigns
+from tidings.campaigns.service import Campaigns
+from tidings.core.parsing import Document
+from tidings.core.values import Id
 from tidings_cli.console.site import Site, route
 from tidings_functions.campaign_wiring import campaigns
 

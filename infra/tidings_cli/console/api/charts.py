@@ -4,11 +4,11 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from tidings.domain.config import Config
-from tidings.domain.lanes import Lane
-from tidings.domain.metrics import Metric
-from tidings.domain.parsing import Document
-from tidings.domain.values import Priority
+from tidings.config.lanes import Lane
+from tidings.config.model import Config
+from tidings.core.metrics import Metric
+from tidings.core.parsing import Document
+from tidings.core.values import Priority
 from tidings_cdk.series import Series, age, depth, ours
 from tidings_cli.console.gauges import Points
 from tidings_cli.console.site import Site, route

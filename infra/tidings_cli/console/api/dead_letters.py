@@ -3,8 +3,8 @@
 import threading
 from collections import defaultdict
 
-from tidings.domain.parsing import Document
-from tidings.domain.values import Id
+from tidings.core.parsing import Document
+from tidings.core.values import Id
 from tidings_cli.console.site import Site, route
 from tidings_cli.dead_letters import DeadLetters, Selection
 

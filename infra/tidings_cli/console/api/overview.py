@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import StrictBool
 
-from tidings.domain.parsing import Document, Invalid, nearest
-from tidings.domain.provider_settings import ProviderSettings
-from tidings.domain.values import Priority
-from tidings.services.gate import set_paused, state_of
+from tidings.config.providers import ProviderSettings
+from tidings.core.parsing import Document, Invalid, nearest
+from tidings.core.values import Priority
+from tidings.ratelimit.limiter import set_paused, state_of
 from tidings_cdk.alarms import OLD_BACKLOG
 from tidings_cli.console.site import Site, route
 from tidings_cli.dead_letters import DeadLetters

@@ -4,9 +4,9 @@ from typing import Any, Literal
 
 from werkzeug.exceptions import NotFound
 
-from tidings.domain.parsing import Document
-from tidings.domain.values import iso
-from tidings.services.ledger import key_of_ref
+from tidings.core.parsing import Document
+from tidings.core.time import iso
+from tidings.notifications.repository import key_of_ref
 from tidings_cli.console.loopback import fetch
 from tidings_cli.console.site import Site, route
 from tidings_local.sandbox.records import Mode

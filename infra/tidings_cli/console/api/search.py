@@ -6,16 +6,18 @@ from typing import Annotated, Any, Literal
 from pydantic import StringConstraints
 from werkzeug.exceptions import NotFound
 
-from tidings.domain.addresses import any_address
-from tidings.domain.parsing import Document, Invalid
-from tidings.domain.profile import Profile
-from tidings.domain.status import Status
-from tidings.domain.values import Id, iso
-from tidings.services.gate import state_of
-from tidings.services.people import profile_key
-from tidings.services.store import Index
-from tidings.services.suppressions import channels_of
-from tidings.services.views import NotificationView, user_view
+from tidings.core.addresses import any_address
+from tidings.core.parsing import Document, Invalid
+from tidings.core.status import Status
+from tidings.core.store import Index
+from tidings.core.time import iso
+from tidings.core.values import Id
+from tidings.notifications.views import NotificationView
+from tidings.ratelimit.limiter import state_of
+from tidings.users.profile import Profile
+from tidings.users.repository import profile_key
+from tidings.users.suppression_list import channels_of
+from tidings.users.views import user_view
 from tidings_cli.console.site import Site, route
 from tidings_cli.explain import explain, lane_of
 from tidings_functions.wiring import System

@@ -5,12 +5,14 @@ from typing import Any
 
 from werkzeug.exceptions import Conflict, NotFound
 
-from tidings.domain.parsing import Document, Flaw, Invalid
-from tidings.domain.template import Versioned
-from tidings.domain.template_check import check_template
-from tidings.domain.template_preview import preview_template
-from tidings.domain.values import Channel, Id, Locale, iso
-from tidings.services.catalog import Catalog
+from tidings.core.channel import Channel
+from tidings.core.parsing import Document, Flaw, Invalid
+from tidings.core.time import iso
+from tidings.core.values import Id, Locale
+from tidings.templates.checks import check_template
+from tidings.templates.model import Versioned
+from tidings.templates.preview import preview_template
+from tidings.templates.store import Catalog
 from tidings_cli.console.site import Site, route
 
 

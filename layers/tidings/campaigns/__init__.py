@@ -1,0 +1,1 @@
+"""One template, sent to a large audience."""

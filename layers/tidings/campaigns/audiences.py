@@ -1,0 +1,72 @@
+"""Reading a campaign's audience a page at a time, from any checkpoint."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+from tidings.campaigns.model import Campaign, Cursor, Member, Page, PinnedFile
+from tidings.core.store import Key, Store, Table
+from tidings.users.repository import PROFILE, People, profile_key
+from tidings.users.topics import SHARDS, Topics
+
+# Reads at most so many rows from a cursor, which is the `next` of the page before.
+Reader = Callable[[Cursor, int], Page]
+
+
+class AudienceFiles(Protocol):
+    """Each raises `Invalid` for a file that is missing, has changed, or cannot be read as people."""
+
+    def pin(self, key: str) -> PinnedFile: ...
+
+    def start(self, file: PinnedFile) -> Cursor: ...
+
+    def reading(self, file: PinnedFile, start: Cursor, stop: int) -> AbstractContextManager[Reader]: ...
+
+    def delete(self, key: str) -> None: ...
+
+
+@dataclass(frozen=True)
+class Audiences:
+    store: Store
+    people: People
+    topics: Topics
+    files: AudienceFiles
+
+    def extent(self, campaign: Campaign) -> tuple[Cursor, int]:
+        file = campaign.file
+        return (self.files.start(file), file.size) if file else (Cursor(), SHARDS)
+
+    def reading(self, campaign: Campaign, start: Cursor, stop: int) -> AbstractContextManager[Reader]:
+        if campaign.file:
+            return self.files.reading(campaign.file, start, stop)
+        topic = campaign.definition.audience.topic
+        return nullcontext(partial(self._subscribers, topic) if topic else self._users)
+
+    def pages(self, campaign: Campaign, size: int) -> Iterator[Page]:
+        cursor, stop = self.extent(campaign)
+        with self.reading(campaign, cursor, stop) as read:
+            while cursor.at < stop:
+                yield (page := read(cursor, size))
+                cursor = page.next
+
+    def with_profiles(self, members: list[Member]) -> list[Member]:
+        keys = [profile_key(each.user_id) if each.user_id and not each.profile else None for each in members]
+        items = self.store.get_many({key for key in keys if key})
+        return [
+            member._replace(profile=self.people.profiles.decode(items[key].data)) if key in items else member
+            for member, key in zip(members, keys, strict=True)
+        ]
+
+    def _subscribers(self, topic: str, cursor: Cursor, most: int) -> Page:
+        users, last = self.topics.page(topic, cursor.at, after=next(iter(cursor.key), None), limit=most)
+        following = cursor._replace(key=(last,)) if last else Cursor(cursor.at + 1)
+        return Page([Member(user_id) for user_id in users], [], following)
+
+    def _users(self, cursor: Cursor, most: int) -> Page:
+        after = Key(Table.PEOPLE, *cursor.key) if cursor.key else None
+        items, last = self.store.scan(Table.PEOPLE, segment=cursor.at, of=SHARDS, after=after, limit=most)
+        profiles = (self.people.profiles.decode(item.data) for item in items if item.key.sk == PROFILE)
+        members = [Member(profile.user_id, profile=profile) for profile in profiles if not profile.erased]
+        return Page(members, [], cursor._replace(key=(last.pk, last.sk)) if last else Cursor(cursor.at + 1))

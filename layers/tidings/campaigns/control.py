@@ -1,0 +1,84 @@
+"""What the workers need of a campaign: whether it is running, and somewhere to count."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+
+from tidings.core.ports import Runtime
+from tidings.core.status import Reason, Status
+from tidings.core.store import Key, Store, Table
+from tidings.core.time import DAY
+from tidings.core.values import hashed
+from tidings.notifications.delivery import Delivery
+
+_SHARDS = 16
+# Longer than a campaign can be scheduled ahead.
+KEPT = 400 * DAY
+
+
+class Setting(StrEnum):
+    RUNNING = auto()
+    PAUSED = auto()
+    CANCELLED = auto()
+
+
+@dataclass(frozen=True)
+class Switch:
+    setting: Setting
+    why: str = ""  # Given only when the campaign stopped itself.
+    # The shares of bounces and complaints up to which an operator has let it go on.
+    tolerated: dict[str, float] = field(default_factory=dict)
+
+
+def campaign_partition(campaign_id: str) -> str:
+    return f"campaign#{hashed(campaign_id)}"
+
+
+def switch_key(campaign_id: str) -> Key:
+    return Key(Table.CONTROL, campaign_partition(campaign_id), "switch")
+
+
+def _tally_pk(campaign_id: str, part: int) -> str:
+    return f"tally#{hashed(campaign_id)}#{part}"
+
+
+def _counts(row: Delivery | None) -> Counter[str]:
+    if row is None or row.campaign_id is None:
+        return Counter()
+    counts = Counter([f"{row.channel}.{row.status}"])
+    if row.status is Status.UNDELIVERED and row.reason is Reason.INVALID_ADDRESS:
+        counts[f"{row.channel}.bounced"] = 1
+    if row.complained:
+        counts[f"{row.channel}.complained"] = 1
+    return counts
+
+
+class Tally:
+    """How many of a campaign's deliveries are in each status, under names such as `EMAIL.DELIVERED`.
+
+    Changes are summed over an invocation and written once, to one of several items. A function that dies
+    before that leaves the figures a batch out; the deliveries' own rows are always right.
+    """
+
+    def __init__(self, store: Store, runtime: Runtime) -> None:
+        self._store = store
+        self._runtime = runtime
+        self._lock = runtime.lock()
+        self._unwritten: dict[str, Counter[str]] = defaultdict(Counter)
+
+    def observe(self, before: Delivery | None, after: Delivery) -> None:
+        if after.campaign_id:
+            with self._lock:
+                self._unwritten[after.campaign_id].update(_counts(after))
+                self._unwritten[after.campaign_id].subtract(_counts(before))
+
+    def flush(self) -> None:
+        with self._lock:
+            unwritten, self._unwritten = self._unwritten, defaultdict(Counter)
+        for campaign_id, counts in unwritten.items():
+            if changed := {name: count for name, count in counts.items() if count}:
+                key = Key(Table.DELIVERIES, _tally_pk(campaign_id, int(self._runtime.random() * _SHARDS)))
+                self._store.add(key, changed, expires_at=self._runtime.now() + KEPT)
+
+    def totals(self, campaign_id: str) -> dict[str, int]:
+        return self._store.totals(Table.DELIVERIES, [_tally_pk(campaign_id, part) for part in range(_SHARDS)])

@@ -1,0 +1,233 @@
+"""The feeder takes one turn of one of a campaign's tasks.
+
+The survey counts the audience, and cuts a file into parts. Each part feeds its rows to the bulk lanes.
+The watch pauses a campaign that does harm, and ends one that has drained.
+
+Rows are queued before the checkpoint is written, so a crash repeats a page and never skips one. A
+repeat has the same notification id as the original, and the workers send it once.
+"""
+
+import math
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+from tidings.campaigns.control import Setting, Switch
+from tidings.campaigns.counts import drained, harm_text, harms
+from tidings.campaigns.lease import Lease, LeaseLost
+from tidings.campaigns.messages import Addressing
+from tidings.campaigns.model import SURVEY, WATCH, Campaign, Member, Task, bad_rows, queue_of, upload_prefix
+from tidings.campaigns.repository import Call, Standing
+from tidings.campaigns.service import Campaigns
+from tidings.config.model import Config
+from tidings.core.channel import Channel
+from tidings.core.metrics import Metric
+from tidings.core.parsing import Invalid
+from tidings.core.ports import Queues, Runtime, Telemetry
+from tidings.core.time import MINUTE
+from tidings.core.values import hashed
+
+# A task takes a turn this often, and leaves the function free in between.
+_BEAT = 5
+_LONGEST_TURN = 30
+# These three are in seconds of sending at the lane's rate.
+AHEAD = 20
+_PAGE = 2
+# SQS's counts can lag by a minute, so the parts share a limit that does not rest on them.
+_MOST_IN_A_BEAT = 8
+_SMALLEST_PAGE, _LARGEST_PAGE = 10, 1000
+# A paused campaign's messages, and a fallback's, wait as delayed ones. At full weight they would keep
+# every other campaign out of the lane.
+_DELAYED_WEIGHT = 0.1
+_MOST_HELD_BYTES = 4 * 1024 * 1024
+_BODIES_PER_THREAD = 100
+_SURVEY_PAGE = 200
+_FLAWS_KEPT = 10
+
+
+class Feeder:
+    def __init__(
+        self, config: Config, runtime: Runtime, queues: Queues, telemetry: Telemetry, campaigns: Campaigns
+    ) -> None:
+        self._config = config
+        self._runtime = runtime
+        self._queues = queues
+        self._telemetry = telemetry
+        self._campaigns = campaigns
+        self._records = campaigns.records
+        self._audiences = campaigns.audiences
+
+    def handle(self, body: str) -> None:
+        call = Call.decode(body)
+        lease = Lease.take(self._records, self._runtime, call)
+        standing = self._records.standing(call.campaign_id) if lease else None
+        if lease is None or standing is None:
+            return
+        try:
+            if call.task == WATCH:
+                self._watch(standing, lease)
+            elif not self._running(standing.campaign):
+                lease.release()
+            else:
+                self._read(standing, lease, surveying=call.task == SURVEY)
+        except LeaseLost:
+            self._telemetry.log("campaign task taken over", campaignId=call.campaign_id, task=call.task)
+
+    def _running(self, campaign: Campaign) -> bool:
+        return (
+            not campaign.expired(self._runtime.now())
+            and self._records.setting(campaign.id) is Setting.RUNNING
+        )
+
+    def _read(self, standing: Standing, lease: Lease, *, surveying: bool) -> None:
+        campaign = standing.campaign
+        try:
+            if surveying:
+                self._survey(campaign, lease)
+            else:
+                self._feed(campaign, lease, sharers=sum(not part.done_at for part in standing.parts))
+        except Invalid as error:
+            # Before the survey ends nothing has been sent. After it, putting the file back mends all.
+            setting = Setting.CANCELLED if surveying else Setting.PAUSED
+            why = str(error)
+            self._records.turn_switch(campaign.id, lambda switch: replace(switch, setting=setting, why=why))
+            self._telemetry.log("campaign cannot be fed", campaignId=campaign.id)
+            self._telemetry.record(Metric.STOPPED_CAMPAIGNS)
+            lease.release()
+
+    def _survey(self, campaign: Campaign, lease: Lease) -> None:
+        task, started = lease.task, self._runtime.now()
+        with self._audiences.reading(campaign, task.cursor, task.stop) as read:
+            while task.cursor.at < task.stop:
+                if self._runtime.now() > started + _LONGEST_TURN:
+                    return lease.hand_on(task, 0)
+                due = campaign.file and task.cursor.at >= task.stop * len(task.cuts) / campaign.parts
+                page = read(task.cursor, _SURVEY_PAGE if campaign.file else _LARGEST_PAGE)
+                task = replace(
+                    task,
+                    cursor=page.next,
+                    rows=task.rows + len(page.members) + len(page.flaws),
+                    bad_rows=task.bad_rows + len(page.flaws),
+                    flaws=(*task.flaws, *map(str, page.flaws[:_FLAWS_KEPT]))[:_FLAWS_KEPT],
+                    cuts=(*task.cuts, task.cursor) if due else task.cuts,
+                )
+                lease.keep(task)
+        if campaign.file:
+            # Saved first, so that a survey that dies here makes the same parts again.
+            lease.save(task)
+            if task.bad_rows and not campaign.definition.skip_invalid:
+                raise bad_rows(task.flaws[0])
+            cuts = [*task.cuts, *[task.cursor] * campaign.parts]
+            parts = {
+                name: Task(cursor=cuts[number], stop=cuts[number + 1].at)
+                for number, name in enumerate(campaign.part_names)
+            }
+            self._records.open_tasks(campaign.id, parts)
+            self._records.call(Call(campaign.id, name, 0) for name in parts)
+        return lease.finish(task)
+
+    def _feed(self, campaign: Campaign, lease: Lease, *, sharers: int) -> None:
+        task, started = lease.task, self._runtime.now()
+        if started < campaign.due_at:
+            return lease.hand_on(task, campaign.due_at - started)
+        addressing, this_turn = Addressing(campaign, self._config), Counter[Channel]()
+        with self._audiences.reading(campaign, task.cursor, task.stop) as read:
+            while task.cursor.at < task.stop:
+                going = self._runtime.now() <= started + _LONGEST_TURN and self._running(campaign)
+                if not going or not (room := self._room(campaign, this_turn, sharers)):
+                    return lease.hand_on(task, started + _BEAT - self._runtime.now())
+                page = read(task.cursor, room)
+                fed, declined = self._queue(addressing, page.members)
+                this_turn += fed
+                task = replace(
+                    task,
+                    cursor=page.next,
+                    rows=task.rows + len(page.members) + len(page.flaws),
+                    fed=dict(fed + Counter(task.fed)),
+                    declined=dict(declined + Counter(task.declined)),
+                )
+                lease.save(task)
+        return lease.finish(task)
+
+    def _room(self, campaign: Campaign, this_turn: Counter[Channel], sharers: int) -> int:
+        """How many rows to read next: none while any of the campaign's lanes has enough to do."""
+        rates = campaign.rates(self._config)
+        if not rates:
+            raise Invalid.at("", "tidings.toml no longer has a provider for any of its channels")
+        rows = _LARGEST_PAGE
+        for channel, rate in rates.items():
+            page = max(math.ceil(rate * _PAGE), _SMALLEST_PAGE)
+            allowed = max(math.ceil(rate * _MOST_IN_A_BEAT / sharers), _SMALLEST_PAGE) - this_turn[channel]
+            if allowed <= 0:
+                return 0
+            depth = self._queues.depth(queue_of(channel))
+            queued = depth.waiting + depth.in_flight + depth.delayed * _DELAYED_WEIGHT
+            if queued >= max(rate * AHEAD, 5 * _SMALLEST_PAGE):
+                return 0
+            rows = min(rows, page, allowed)
+        return rows
+
+    def _queue(
+        self, addressing: Addressing, members: list[Member]
+    ) -> tuple[Counter[Channel], Counter[Channel]]:
+        """Counts the deliveries that were queued, and those that a row's preferences declined."""
+        if addressing.chooses:
+            members = self._audiences.with_profiles(members)
+        encode = addressing.encoder(self._runtime.now())
+        fed, declined = Counter[Channel](), Counter[Channel]()
+        bodies: dict[Channel, list[str]] = defaultdict(list)
+        held = 0
+        for member in members:
+            channels = addressing.channels_of(member)
+            if unwanted := addressing.declined(member):
+                declined.update(each for each in channels if each in unwanted)
+                channels = tuple(each for each in channels if each not in unwanted)
+            for channel in channels:
+                bodies[channel].append(body := encode(member, channel, channels))
+                held += len(body)
+            if held > _MOST_HELD_BYTES:
+                fed += self._send(bodies)
+                bodies, held = defaultdict(list), 0
+        return fed + self._send(bodies), declined
+
+    def _send(self, bodies: dict[Channel, list[str]]) -> Counter[Channel]:
+        batches = [
+            (queue_of(channel), each[at : at + _BODIES_PER_THREAD])
+            for channel, each in bodies.items()
+            for at in range(0, len(each), _BODIES_PER_THREAD)
+        ]
+        self._runtime.each(lambda batch: self._queues.send(*batch), batches)
+        return Counter({channel: len(each) for channel, each in bodies.items()})
+
+    def _watch(self, standing: Standing, lease: Lease) -> None:
+        campaign, task, now = standing.campaign, lease.task, self._runtime.now()
+        setting = standing.switch.setting
+        if setting is Setting.PAUSED:
+            return lease.release()
+        if setting is Setting.RUNNING and now < campaign.due_at:
+            return lease.hand_on(task, campaign.due_at - now)
+        counts, fed = self._campaigns.counts(campaign.id), standing.fed.total()
+        if (digest := hashed(str([fed, standing.switch, *sorted(counts.totals.items())]))) != task.counts:
+            task = replace(task, counts=digest, counts_since=now)
+        still_for = now - task.counts_since
+        stopped = setting is Setting.CANCELLED or campaign.expired(now)
+        if standing.all_fed or (stopped and all(part.lease_ends < now for part in standing.parts)):
+            lanes = (self._queues.depth(queue_of(channel)) for channel in campaign.rates(self._config))
+            if drained(counts, fed=fed, lanes_empty=not any(map(sum, lanes)), still_for=still_for):
+                return self._end(campaign, lease, task)
+        if setting is Setting.RUNNING and harms(counts, standing.switch.tolerated):
+
+            def paused(switch: Switch) -> Switch:
+                found = harms(counts, switch.tolerated)
+                return replace(switch, setting=Setting.PAUSED, why=harm_text(found)) if found else switch
+
+            self._records.turn_switch(campaign.id, paused)
+            self._telemetry.log("campaign paused itself", campaignId=campaign.id)
+            self._telemetry.record(Metric.STOPPED_CAMPAIGNS)
+        return lease.hand_on(task, _BEAT if still_for < 10 * MINUTE else 6 * _BEAT)
+
+    def _end(self, campaign: Campaign, lease: Lease, task: Task) -> None:
+        if campaign.file and campaign.file.key.startswith(upload_prefix(campaign.id)):
+            # It holds addresses, and an erasure cannot reach into it.
+            self._audiences.files.delete(campaign.file.key)
+        lease.finish(task)
+        self._telemetry.log("campaign ended", campaignId=campaign.id)

@@ -1,0 +1,196 @@
+"""A campaign: what was asked for, who it goes to, and how far each of its tasks has got."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import Field, StrictBool, field_validator, model_validator
+
+from tidings.config.lanes import Lane
+from tidings.config.model import Config
+from tidings.core.channel import Channel, Channels
+from tidings.core.parsing import Document, Flaw, Invalid, check_limits, nearest
+from tidings.core.time import Instant
+from tidings.core.values import Id, Priority, hashed
+from tidings.notifications.request import FURTHEST_SEND
+from tidings.templates.model import Template
+from tidings.users.profile import Profile
+
+# A campaign's tasks are these two and its parts.
+SURVEY = "survey"
+WATCH = "watch"
+
+MOST_PARTS = 4
+
+
+class Audience(Document):
+    """One of: the key of a file in the deployment's bucket, a topic, or all users."""
+
+    csv: Annotated[str, Field(min_length=1, max_length=1024)] | None = None
+    topic: Id | None = None
+    all: StrictBool | None = None
+
+    @model_validator(mode="after")
+    def _is_one(self) -> Self:
+        if sum(map(bool, (self.csv, self.topic, self.all))) != 1:
+            raise ValueError('must be one of {"csv": KEY}, {"topic": NAME} and {"all": true}')
+        return self
+
+
+class Definition(Document):
+    """The body of `POST /campaigns`."""
+
+    campaign_id: Id
+    template: Id
+    audience: Audience
+    channel: Channels | None = None
+    parameters: dict[str, Any] = Field(default_factory=dict)
+    send_at: Instant | None = None
+    expires_at: Instant | None = None
+    skip_invalid: StrictBool = False
+
+    @field_validator("parameters", mode="before", json_schema_input_type=dict[str, Any] | None)
+    @classmethod
+    def _within_limits(cls, value: object) -> object:
+        check_limits(value, "object")
+        return {} if value is None else value
+
+    def compared(self) -> dict[str, Any]:
+        """Equal for two definitions that ask for the same."""
+        return self.model_dump(by_alias=True) | {"channel": set(self.channel or ())}
+
+
+@dataclass(frozen=True)
+class PinnedFile:
+    """A file as it was when its campaign started."""
+
+    key: str
+    size: int
+    version: str
+    header: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Campaign:
+    definition: Definition
+    created_at: float
+    category: str
+    channels: tuple[Channel, ...]
+    fallback: tuple[Channel, ...] = ()
+    file: PinnedFile | None = None
+    parts: int = MOST_PARTS
+
+    @property
+    def id(self) -> str:
+        return self.definition.campaign_id
+
+    @property
+    def due_at(self) -> float:
+        send_at = self.definition.send_at
+        return send_at.timestamp() if send_at else 0
+
+    @property
+    def part_names(self) -> list[str]:
+        return [f"part#{number}" for number in range(self.parts)]
+
+    def expired(self, now: float) -> bool:
+        expires_at = self.definition.expires_at
+        return expires_at is not None and now >= expires_at.timestamp()
+
+    def rates(self, config: Config) -> dict[Channel, float]:
+        """Sends a second. A channel whose providers have left the config since the start is left out."""
+        rates = {channel: _rate(channel, self.category, config) for channel in self.channels}
+        return {channel: rate for channel, rate in rates.items() if rate}
+
+
+def upload_prefix(campaign_id: str) -> str:
+    """Where the command line puts a campaign's file, which is deleted when the campaign ends."""
+    return f"uploads/{hashed(campaign_id)}/"
+
+
+def queue_of(channel: Channel) -> str:
+    return Lane(channel, Priority.BULK).name
+
+
+def _rate(channel: Channel, category: str, config: Config) -> float:
+    rates = [
+        provider.rate
+        for provider in config.providers_of(channel)
+        if provider.categories is None or category in provider.categories
+    ]
+    # Push providers serve different devices. On other channels, all but the first stand by.
+    return sum(rates if channel is Channel.PUSH else rates[:1])
+
+
+def planned(definition: Definition, template: Template, config: Config, now: float) -> Campaign:
+    """Its channels are settled here, so that a template published later changes only the words."""
+    usable = tuple(channel for channel in template.channels if _rate(channel, template.category, config))
+    for channel in definition.channel or (() if usable else template.channels):
+        if channel not in template.channels:
+            raise Invalid.at("channel", f"the template {definition.template} has no [{channel.lower()}]")
+        if channel not in usable:
+            raise Invalid.at("channel", f"no {channel} provider in tidings.toml takes {template.category}")
+    order = template.fallback.order if template.fallback and not definition.channel else ()
+    campaign = Campaign(definition, now, template.category, definition.channel or usable, order)
+    if campaign.due_at > now + FURTHEST_SEND:
+        raise Invalid.at("sendAt", "must be at most a year ahead")
+    if campaign.expired(max(now, campaign.due_at)):
+        raise Invalid.at("expiresAt", "must be in the future, and later than sendAt")
+    return campaign
+
+
+def no_template(name: str, known: list[str]) -> Invalid:
+    return Invalid.at("template", f"there is no template {name}{nearest(name, known, cutoff=0.6)}")
+
+
+def bad_rows(first: object) -> Invalid:
+    advice = "the file has bad rows, so nothing was sent; mend them, or set skipInvalid to leave them out"
+    return Invalid.at("audience.csv", f"{advice}. The first is at {first}")
+
+
+class Member(NamedTuple):
+    """One person in an audience. Addresses are as typed."""
+
+    user_id: str | None
+    email: str | None = None
+    phone: str | None = None
+    locale: str | None = None
+    time_zone: str | None = None
+    preferences: dict[str, Any] | None = None
+    parameters: dict[str, Any] | None = None
+    profile: Profile | None = None
+
+
+class Cursor(NamedTuple):
+    """In a file, a byte and its line. In a table, a shard and the last key read from it."""
+
+    at: int = 0
+    line: int = 0
+    key: tuple[str, ...] = ()
+
+
+class Page(NamedTuple):
+    members: list[Member]
+    flaws: list[Flaw]  # One for each bad row.
+    next: Cursor
+
+
+@dataclass(frozen=True)
+class Task:
+    """A chain of feeder messages, each of which takes one turn under a lease and sends the next."""
+
+    turn: int = 0  # A message for an earlier turn is a stray copy.
+    owner: str | None = None
+    lease_ends: float = 0
+    done_at: float | None = None
+    # The survey and the parts read from `cursor` up to `stop`.
+    cursor: Cursor = field(default_factory=Cursor)
+    stop: int = 0
+    rows: int = 0
+    bad_rows: int = 0
+    flaws: tuple[str, ...] = ()  # The survey's first few.
+    cuts: tuple[Cursor, ...] = ()  # Where the survey has found that parts can start.
+    fed: dict[Channel, int] = field(default_factory=dict)
+    declined: dict[Channel, int] = field(default_factory=dict)  # By a row's own preferences.
+    # The watch's digest of the counts, and since when they have been so.
+    counts: str = ""
+    counts_since: float = 0

@@ -1,0 +1,138 @@
+"""Where a campaign, its switch and its tasks are kept, and the messages that set a task going."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+from tidings.campaigns.control import KEPT, Setting, Switch, campaign_partition, switch_key
+from tidings.campaigns.model import WATCH, Campaign, Task
+from tidings.config.lanes import FEEDER
+from tidings.core.channel import Channel
+from tidings.core.ports import LONGEST_DELAY, Queues, Runtime
+from tidings.core.repository import Documents
+from tidings.core.store import Key, Store, Table
+from tidings.core.time import sortable
+from tidings.core.values import hashed
+
+_LIST = "campaigns"
+_TASK = "task#"
+
+
+class Call(NamedTuple):
+    """A message on the feeder's queue."""
+
+    campaign_id: str
+    task: str
+    turn: int
+
+    def encode(self) -> str:
+        return json.dumps({"campaignId": self.campaign_id, "task": self.task, "turn": self.turn})
+
+    @classmethod
+    def decode(cls, body: str) -> "Call":
+        data = json.loads(body)
+        return cls(data["campaignId"], data["task"], data["turn"])
+
+
+@dataclass(frozen=True)
+class Standing:
+    campaign: Campaign
+    switch: Switch
+    tasks: Mapping[str, Task]
+
+    @property
+    def parts(self) -> list[Task]:
+        return [self.tasks.get(name, Task()) for name in self.campaign.part_names]
+
+    @property
+    def all_fed(self) -> bool:
+        return all(part.done_at for part in self.parts)
+
+    @property
+    def fed(self) -> Counter[Channel]:
+        return sum((Counter(part.fed) for part in self.parts), Counter())
+
+    @property
+    def ended_at(self) -> float | None:
+        return self.tasks.get(WATCH, Task()).done_at
+
+
+def _campaign_key(campaign_id: str) -> Key:
+    return Key(Table.CONTROL, campaign_partition(campaign_id), "definition")
+
+
+def task_key(campaign_id: str, name: str) -> Key:
+    return Key(Table.CONTROL, campaign_partition(campaign_id), _TASK + name)
+
+
+class CampaignRecords:
+    def __init__(self, store: Store, runtime: Runtime, queues: Queues) -> None:
+        self._store = store
+        self._queues = queues
+
+        def kept(_: object) -> float:
+            return runtime.now() + KEPT
+
+        self._campaigns = Documents(store, runtime, Campaign, expires=kept)
+        self._switches = Documents(store, runtime, Switch, expires=kept)
+        self._listed = Documents(store, runtime, str, expires=kept)
+        self.tasks = Documents(store, runtime, Task, expires=kept)
+
+    def create(self, campaign: Campaign) -> Campaign:
+        """Gives the campaign that has this id, which may be an earlier one."""
+        kept = self._campaigns.change(_campaign_key(campaign.id), lambda kept: kept or campaign).value
+        kept = kept or campaign
+        self._listed.set(Key(Table.CONTROL, _LIST, sortable(kept.created_at) + hashed(kept.id)), kept.id)
+        return kept
+
+    def campaign(self, campaign_id: str) -> Campaign | None:
+        return self._campaigns.get(_campaign_key(campaign_id))
+
+    def standing(self, campaign_id: str) -> Standing | None:
+        items = {item.key: item for item in self._store.query(Table.CONTROL, campaign_partition(campaign_id))}
+        campaign = self._campaigns.open(items.get(_campaign_key(campaign_id))).value
+        switch = self._switches.open(items.get(switch_key(campaign_id))).value or Switch(Setting.RUNNING)
+        tasks = {
+            key.sk.removeprefix(_TASK): self.tasks.decode(item.data)
+            for key, item in items.items()
+            if key.sk.startswith(_TASK)
+        }
+        return Standing(campaign, switch, tasks) if campaign else None
+
+    def ids(self, *, after: str | None, limit: int) -> tuple[list[str], str | None]:
+        """Newest first, with where the next page starts."""
+        items = self._store.query(Table.CONTROL, _LIST, after=after, limit=limit + 1, descending=True)
+        following = items[limit - 1].key.sk if len(items) > limit else None
+        return [self._listed.decode(item.data) for item in items[:limit]], following
+
+    def setting(self, campaign_id: str) -> Setting:
+        switch = self._switches.get(switch_key(campaign_id))
+        return switch.setting if switch else Setting.RUNNING
+
+    def turn_switch(self, campaign_id: str, change: Callable[[Switch], Switch]) -> None:
+        """Nothing undoes a cancellation."""
+
+        def turned(switch: Switch | None) -> Switch:
+            switch = switch or Switch(Setting.RUNNING)
+            return switch if switch.setting is Setting.CANCELLED else change(switch)
+
+        self._switches.change(switch_key(campaign_id), turned)
+
+    def open_tasks(self, campaign_id: str, tasks: Mapping[str, Task]) -> None:
+        """Leaves alone any that exist."""
+        for name, task in tasks.items():
+            self.tasks.change(task_key(campaign_id, name), partial(lambda new, kept: kept or new, task))
+
+    def wake(self, campaign_id: str) -> None:
+        """Calls every unfinished task. Where one was running already, one of its two messages dies out."""
+        standing = self.standing(campaign_id)
+        tasks = standing.tasks if standing and not standing.ended_at else {}
+        self.call(Call(campaign_id, name, task.turn) for name, task in tasks.items() if not task.done_at)
+
+    def call(self, calls: Iterable[Call], *, delay: float = 0) -> None:
+        seconds = min(math.ceil(max(delay, 0)), LONGEST_DELAY)
+        self._queues.send(FEEDER, [call.encode() for call in calls], delay=seconds)

@@ -1,0 +1,159 @@
+"""Starting, following and steering campaigns. Every call is safe to repeat."""
+
+import math
+from dataclasses import replace
+
+from tidings.campaigns.audiences import Audiences
+from tidings.campaigns.control import Setting, Switch, Tally
+from tidings.campaigns.counts import Counts, harms
+from tidings.campaigns.model import (
+    MOST_PARTS,
+    SURVEY,
+    WATCH,
+    Campaign,
+    Cursor,
+    Definition,
+    Member,
+    Task,
+    bad_rows,
+    no_template,
+    planned,
+)
+from tidings.campaigns.repository import CampaignRecords, Standing
+from tidings.campaigns.trial_render import Trial
+from tidings.campaigns.views import CampaignPage, CampaignView, campaign_view, status_of
+from tidings.config.model import Config
+from tidings.core.parsing import Conflict, Invalid
+from tidings.core.ports import Runtime
+from tidings.templates.model import Template
+from tidings.templates.store import Catalog
+
+_SMALLEST_PART_BYTES = 16 * 1024
+_TRIAL_ROWS = 100
+
+
+class NoSuchCampaign(Invalid):
+    def __init__(self) -> None:
+        super().__init__(*Invalid.at("", "no campaign has this id; `tidings campaign list` shows them").flaws)
+
+
+def refuse_another(campaign: Campaign, definition: Definition) -> None:
+    ours, theirs = campaign.definition.compared(), definition.compared()
+    if changed := ", ".join(name for name, value in ours.items() if theirs[name] != value):
+        raise Conflict.at("campaignId", f"is taken by a campaign with other {changed}; choose a new id")
+
+
+class Campaigns:
+    def __init__(
+        self,
+        config: Config,
+        runtime: Runtime,
+        templates: Catalog,
+        records: CampaignRecords,
+        audiences: Audiences,
+        counters: Tally,
+    ) -> None:
+        self._config = config
+        self._runtime = runtime
+        self._templates = templates
+        self._counters = counters
+        self.records = records
+        self.audiences = audiences
+
+    def start(self, definition: Definition) -> CampaignView:
+        """A repeat changes nothing, except that it wakes feeders that have died."""
+        campaign = self.records.create(self.records.campaign(definition.campaign_id) or self._new(definition))
+        refuse_another(campaign, definition)
+        start, stop = self.audiences.extent(campaign)
+        tasks = {WATCH: Task(), SURVEY: Task(cursor=start, stop=stop)}
+        # A quoted cell can hold a line break, so only reading a file through shows where it can be cut.
+        if campaign.file is None:
+            for number, name in enumerate(campaign.part_names):
+                first, last = (stop * each // campaign.parts for each in (number, number + 1))
+                tasks[name] = Task(cursor=Cursor(first), stop=last)
+        self.records.open_tasks(campaign.id, tasks)
+        self.records.wake(campaign.id)
+        return self.progress(campaign.id)
+
+    def template(self, name: str) -> Template:
+        self._templates.forget(name)
+        if found := self._templates.get(name):
+            return found.template
+        raise no_template(name, self._templates.names())
+
+    def _new(self, definition: Definition) -> Campaign:
+        template, config = self.template(definition.template), self._config
+        campaign = planned(definition, template, config, self._runtime.now())
+        members = [Member("anyone")]
+        if key := definition.audience.csv:
+            try:
+                file = self.audiences.files.pin(key)
+                parts = min(math.ceil(file.size / _SMALLEST_PART_BYTES), MOST_PARTS)
+                campaign = replace(campaign, file=file, parts=parts)
+                first = next(self.audiences.pages(campaign, _TRIAL_ROWS), None)
+            except Invalid as error:
+                raise Invalid.at("audience.csv", str(error)) from None
+            if first is None or not (first.members or first.flaws):
+                raise Invalid.at("audience.csv", "the file has no rows below its header")
+            if first.flaws and not definition.skip_invalid:
+                raise bad_rows(first.flaws[0])
+            members = first.members
+        Trial(campaign, template, config).refuse_if_hopeless(members)
+        return campaign
+
+    def progress(self, campaign_id: str) -> CampaignView:
+        """Raises `NoSuchCampaign`, as do `pause`, `resume` and `cancel`."""
+        return self._view(self._standing(campaign_id))
+
+    def page(self, *, after: str | None = None, limit: int = 20) -> CampaignPage:
+        """Newest first."""
+        ids, following = self.records.ids(after=after, limit=limit)
+        found = self._runtime.each(self.records.standing, ids)
+        return CampaignPage(items=self._runtime.each(self._view, filter(None, found)), next=following)
+
+    def pause(self, campaign_id: str) -> CampaignView:
+        self._refuse_if_over(self._standing(campaign_id), "paused")
+        self.records.turn_switch(campaign_id, lambda switch: replace(switch, setting=Setting.PAUSED))
+        return self.progress(campaign_id)
+
+    def resume(self, campaign_id: str) -> CampaignView:
+        """Also wakes feeders that have died, and overrides a pause that the campaign made itself."""
+        standing = self._standing(campaign_id)
+        if standing.switch.setting is Setting.CANCELLED:
+            self._refuse_if_over(standing, "resumed")
+        counts = self.counts(campaign_id)
+
+        def resumed(switch: Switch) -> Switch:
+            accepted = harms(counts, switch.tolerated) if switch.why else {}
+            doubled = {name: 2 * share for name, share in accepted.items()}
+            return Switch(Setting.RUNNING, tolerated=switch.tolerated | doubled)
+
+        self.records.turn_switch(campaign_id, resumed)
+        self.records.wake(campaign_id)
+        return self.progress(campaign_id)
+
+    def cancel(self, campaign_id: str) -> CampaignView:
+        standing = self._standing(campaign_id)
+        if standing.switch.setting is not Setting.CANCELLED:
+            self._refuse_if_over(standing, "cancelled")
+        self.records.turn_switch(campaign_id, lambda _: Switch(Setting.CANCELLED))
+        # If it was paused, nothing is running that would see it out.
+        self.records.wake(campaign_id)
+        return self.progress(campaign_id)
+
+    def counts(self, campaign_id: str) -> Counts:
+        return Counts(self._counters.totals(campaign_id))
+
+    def _view(self, standing: Standing) -> CampaignView:
+        counts = self.counts(standing.campaign.id)
+        return campaign_view(standing, counts, self._config, self._runtime.now())
+
+    def _standing(self, campaign_id: str) -> Standing:
+        if standing := self.records.standing(campaign_id):
+            return standing
+        raise NoSuchCampaign
+
+    def _refuse_if_over(self, standing: Standing, done: str) -> None:
+        if standing.ended_at or standing.switch.setting is Setting.CANCELLED:
+            status = status_of(standing, self._runtime.now())
+            raise Conflict.at("", f"the campaign is {status}, so it cannot be {done}")

@@ -1,0 +1,1 @@
+"""The channels, and what passes between Tidings and a provider."""

@@ -1,0 +1,51 @@
+"""What a provider tells us after a send, in one vocabulary."""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+from tidings.core.channel import Channel
+from tidings.core.status import Reason
+
+
+class Cause(StrEnum):
+    HARD_BOUNCE = auto()
+    COMPLAINT = auto()
+    STOP = auto()
+    MARKETING_STOP = auto()  # The person told the provider to stop marketing alone.
+    MANUAL = auto()
+
+
+class Report(StrEnum):
+    SENT = auto()  # The provider has it: proof of a send, no more.
+    DELIVERED = auto()
+    READ = auto()
+    UNDELIVERED = auto()
+    COMPLAINED = auto()
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """News of one delivery, found by `ref` or else by the provider's `message_id`."""
+
+    channel: Channel
+    report: Report
+    code: str  # The provider's short name for the event; never an address or content.
+    ref: str | None = None
+    message_id: str | None = None
+    at: float | None = None
+    reason: Reason | None = None
+    suppress: Cause | None = None  # Applies to the address that the delivery went to.
+
+
+@dataclass(frozen=True)
+class Consent:
+    """A person's STOP or START, which belongs to no delivery."""
+
+    channel: Channel
+    address: str
+    cause: Cause
+    withdrawn: bool  # True for STOP, False for START.
+    at: float | None = None
+
+
+Feedback = Receipt | Consent

@@ -1,0 +1,1 @@
+"""`tidings.toml`, and the deployment and lanes that follow from it."""

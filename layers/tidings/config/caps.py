@@ -1,0 +1,65 @@
+"""`[caps]`: the most that one person gets on a channel."""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BeforeValidator
+
+from tidings.core.channel import Channel
+from tidings.core.parsing import Settings
+from tidings.core.time import seconds
+from tidings.core.values import Priority
+
+# Each counted delivery is an entry in one item.
+LARGEST_CAP = 1000
+
+
+@dataclass(frozen=True)
+class Cap:
+    count: int
+    window: float
+
+    @classmethod
+    def read(cls, text: str) -> Self:
+        match = re.fullmatch(r"([0-9]{1,9})\s*/\s*(\S+)", text)
+        if not match or not 1 <= int(match[1]) <= LARGEST_CAP:
+            raise ValueError(f'must be "off" or a rate such as "10/1d", with a count of 1 to {LARGEST_CAP}')
+        return cls(int(match[1]), seconds(match[2]))
+
+
+def _cap_list(value: object) -> object:
+    if isinstance(value, str):
+        return [] if value.lower() == "off" else [value]
+    return value
+
+
+def _readable_cap(text: str) -> str:
+    Cap.read(text)
+    return text
+
+
+Rates = Annotated[
+    tuple[Annotated[str, AfterValidator(_readable_cap)], ...],
+    BeforeValidator(_cap_list, json_schema_input_type=str | list[str]),
+]
+
+
+class Caps(Settings):
+    email: Rates = ()
+    email_critical: Rates = ()
+    sms: Rates = ("10/1d",)
+    sms_critical: Rates = ("10/1h",)
+    push: Rates = ()
+    push_critical: Rates = ()
+    whatsapp: Rates = ()
+    whatsapp_critical: Rates = ()
+    in_app: Rates = ()
+    in_app_critical: Rates = ()
+
+    @staticmethod
+    def key(channel: Channel, priority: Priority) -> str:
+        return channel.lower() + ("_critical" if priority is Priority.CRITICAL else "")
+
+    def of(self, channel: Channel, priority: Priority) -> list[Cap]:
+        return [Cap.read(text) for text in getattr(self, self.key(channel, priority))]

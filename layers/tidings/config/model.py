@@ -1,0 +1,178 @@
+"""`tidings.toml`, for one environment."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    StrictBool,
+    field_validator,
+    model_validator,
+)
+
+from tidings.config.caps import Caps
+from tidings.config.fields import EmailSender, Name, Region, Text, TopicArn
+from tidings.config.providers import ProviderSettings
+from tidings.config.quiet_hours import QuietHours
+from tidings.core.channel import Channel, Channels
+from tidings.core.parsing import Flaw, Invalid, Settings, Shape, nearest
+from tidings.core.time import DAY, MINUTE, Duration, TimeZone
+from tidings.core.values import Id, Locale, Priority
+
+
+def _country(code: str) -> str:
+    # The usual slip. Left in, it would refuse every British number.
+    if code.upper() == "UK":
+        raise ValueError('must be an ISO 3166 code, and that of the United Kingdom is "GB"')
+    return code.upper()
+
+
+Account = Annotated[str, Shape(r"^[0-9]{12}$", "an AWS account id: 12 digits, in quotes")]
+_COUNTRY = 'a two-letter country code, such as "US"'
+Country = Annotated[str, Shape(r"^[A-Za-z]{2}$", _COUNTRY), AfterValidator(_country)]
+_CountryOrAll = Annotated[str, Shape(r"^([A-Za-z]{2}|\*)$", f'{_COUNTRY}, or "*"'), AfterValidator(_country)]
+_Email = Annotated[str, Shape(r"^[^@\s]+@[^@\s]+$", "one email address, with no name")]
+_Origin = Annotated[
+    str,
+    Shape(
+        r"^(https?://([^/\s*]+|\*)|\*)$",
+        'an origin such as "https://app.example.com", with no path, final / or wildcard in it; or "*"',
+    ),
+]
+
+
+class Category(Settings):
+    required: StrictBool = False
+    marketing: StrictBool = False
+    email_sender: EmailSender | None = None
+    reply_to: EmailSender | None = None
+
+    @model_validator(mode="after")
+    def _marketing_can_be_refused(self) -> Self:
+        if self.required and self.marketing:
+            raise ValueError("cannot be both required and marketing: people must be able to unsubscribe")
+        return self
+
+
+def _jmespath(expression: str) -> str:
+    import jmespath
+
+    try:
+        jmespath.compile(expression)
+    except (jmespath.exceptions.JMESPathError, RecursionError) as error:
+        raise ValueError(f"is not JMESPath: {str(error).splitlines()[0]}") from None
+    return expression
+
+
+Expression = Annotated[str, AfterValidator(_jmespath)]
+
+
+class Trigger(Settings):
+    name: Name
+    pattern: Annotated[dict[str, Any], Field(min_length=1)]
+    template: Id
+    id: Expression
+    user_id: Expression | None = None
+    to: Expression | None = None
+    parameters: Expression = "detail"
+    channel: Channels | None = None
+    priority: Priority | None = None
+
+    @model_validator(mode="after")
+    def _has_a_recipient(self) -> Self:
+        if self.user_id is None and self.to is None:
+            raise ValueError("user_id or to is required")
+        return self
+
+
+class Config(Settings):
+    # Short enough that the longest queue name fits in SQS's 80 characters.
+    name: Annotated[
+        str, Shape(r"^[A-Za-z][A-Za-z0-9-]{0,39}$", "up to 40 letters, digits and -, starting with a letter")
+    ] = "tidings"
+    retention: Annotated[Duration, Field(le=3650 * DAY)] = 30 * DAY
+    default_region: Country = "US"
+    default_locale: Locale = "en"
+    default_time_zone: TimeZone = "UTC"
+    sms_countries: tuple[_CountryOrAll, ...] | None = None
+    max_attempts: Annotated[int, Field(ge=1, le=50, strict=True)] = 5
+    receipt_wait: Annotated[Duration, Field(le=DAY)] = 2 * MINUTE
+    reserve_concurrency: StrictBool = True
+    status_events: StrictBool = False
+    tracing: StrictBool = False
+    account: Account | None = None
+    region: Region | None = None
+    event_bus: Text | None = None
+    producer_accounts: tuple[Account, ...] = ()
+    attachments_bucket: Text | None = None
+    allowed_origins: tuple[_Origin, ...] = ()
+    alarm_emails: tuple[_Email, ...] = ()
+    alarm_topic_arn: TopicArn | None = None
+    allow_recipients: tuple[Text, ...] | None = None
+    quiet_hours: QuietHours | None = None
+    caps: Caps = Field(default_factory=lambda: Caps.model_construct())
+    providers: tuple[ProviderSettings, ...] = ()
+    categories: dict[Name, Category] = Field(default_factory=dict)
+    triggers: tuple[Trigger, ...] = ()
+
+    @field_validator("providers", "triggers")
+    @classmethod
+    def _names_differ(cls, items: tuple[Any, ...]) -> tuple[Any, ...]:
+        names = [item.name for item in items]
+        if repeated := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f'two are named "{repeated}"')
+        return items
+
+    @model_validator(mode="after")
+    def _categories_are_listed(self) -> Self:
+        for provider in self.providers:
+            for category in provider.categories or ():
+                if category not in self.categories:
+                    hint = nearest(category, self.categories)
+                    raise ValueError(f'provider "{provider.name}" names no category "{category}"{hint}')
+        return self
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        """The channels that have a provider, and so have lanes."""
+        return tuple(channel for channel in Channel if self.providers_of(channel))
+
+    def providers_of(self, channel: Channel) -> list[ProviderSettings]:
+        return [provider for provider in self.providers if provider.channel is channel]
+
+    def provider(self, name: str) -> ProviderSettings | None:
+        return next((provider for provider in self.providers if provider.name == name), None)
+
+
+def _overlaid(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in over.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _overlaid(base[key], value) if both_tables else value
+    return merged
+
+
+def parse_config(data: dict[str, Any], env: str | None = None) -> Config:
+    """The config of one environment: its tables merge with the top level's, and its lists replace them.
+
+    Every environment is checked, so that a slip in production's section shows on a laptop.
+    """
+    base = {key: value for key, value in data.items() if key != "env"}
+    sections = data.get("env", {})
+    if not isinstance(sections, dict) or not all(isinstance(item, dict) for item in sections.values()):
+        raise Invalid.at("env", "must hold tables, such as [env.staging]")
+    configs: dict[str | None, Config] = {None: Config.parse(base)}
+    for name, section in sections.items():
+        try:
+            configs[name] = Config.parse(_overlaid(base, {"name": f"{configs[None].name}-{name}", **section}))
+        except Invalid as error:
+            flaws = (Flaw(f"env.{name}.{flaw.field}".rstrip("."), flaw.message) for flaw in error.flaws)
+            raise Invalid(*flaws) from None
+    if env not in configs:
+        raise Invalid.at("env", f"there is no [env.{env}]{nearest(str(env), sections)}")
+    return configs[env]
+
+
+def category_of(config: Config, name: str) -> Category:
+    # A published template can outlive its category's entry in the config.
+    return config.categories.get(name) or Category.model_construct()

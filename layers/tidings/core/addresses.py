@@ -1,0 +1,50 @@
+"""Email addresses and phone numbers in the one spelling that Tidings stores, compares and sends."""
+
+from tidings.core.parsing import Invalid
+
+# Each library is imported on first use: a worker needs only its own channel's.
+
+
+def email_address(text: str) -> str:
+    """The address in ASCII, with its domain in lower-case Punycode."""
+    from email_validator import EmailNotValidError, validate_email
+
+    try:
+        checked = validate_email(
+            text.strip(), allow_smtputf8=False, check_deliverability=False, test_environment=True
+        )
+    except EmailNotValidError:
+        # The library's wording quotes parts of the address, and this text may be logged.
+        raise Invalid.at("email", "is not an email address that can be sent to") from None
+    return checked.ascii_email or checked.normalized
+
+
+def phone_number(text: str, default_region: str) -> str:
+    """The number in E.164."""
+    import phonenumbers
+
+    # The library would read "1.2E+10" as digits and "CALL-ME" as keypad letters.
+    if any(character.isalpha() for character in text):
+        raise Invalid.at("phone", "has letters in it; a spreadsheet may have turned it into a number")
+    try:
+        number = phonenumbers.parse(" ".join(text.split()), default_region)
+    except phonenumbers.NumberParseException:
+        raise Invalid.at("phone", "is not a phone number") from None
+    # "Possible", not "valid": the lists of ranges in use lag behind the carriers.
+    if phonenumbers.is_possible_number_with_reason(number) != phonenumbers.ValidationResult.IS_POSSIBLE:
+        raise Invalid.at("phone", f"has the wrong length; without a + it is read as in {default_region}")
+    return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
+
+
+def phone_region(e164: str) -> str:
+    """The number's country. One calling code can serve many: +1 serves 25."""
+    import phonenumbers
+
+    number = phonenumbers.parse(e164)
+    return phonenumbers.region_code_for_number(number) or phonenumbers.region_code_for_country_code(
+        number.country_code or 0
+    )
+
+
+def any_address(text: str, default_region: str) -> str:
+    return email_address(text) if "@" in text else phone_number(text, default_region)

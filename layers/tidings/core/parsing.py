@@ -1,0 +1,151 @@
+"""How input becomes a value, and how a refusal names its field without repeating the input."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, GetCoreSchemaHandler, ValidationError, model_validator
+from pydantic.alias_generators import to_camel
+from pydantic_core import CoreSchema, PydanticCustomError, core_schema, from_json, to_json
+
+MAX_BYTES = 64 * 1024
+MAX_DEPTH = 16
+
+
+@dataclass(frozen=True)
+class Flaw:
+    field: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.message}" if self.field else self.message
+
+
+class Invalid(ValueError):
+    """Input that is refused. Its text is fit for the person who wrote the input."""
+
+    def __init__(self, *flaws: Flaw) -> None:
+        super().__init__("; ".join(map(str, flaws)))
+        self.flaws = flaws
+
+    @classmethod
+    def at(cls, field: str, message: str) -> Self:
+        return cls(Flaw(field, message))
+
+
+class TooLarge(Invalid):
+    """Input past a limit of size."""
+
+
+def nearest(word: str, known: Iterable[str], *, cutoff: float = 0) -> str:
+    """A hint to append to an error, such as `; did you mean "rate"?`."""
+    names = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word[:100].lower(), names, n=1, cutoff=cutoff)
+    return f'; did you mean "{names[close[0]]}"?' if close else ""
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Annotates text that must fit `pattern`. A refusal says "must be" and `words`, not the pattern."""
+
+    pattern: str
+    words: str
+
+    def __get_pydantic_core_schema__(self, source: type, handler: GetCoreSchemaHandler) -> CoreSchema:
+        text = {**handler(source), "pattern": self.pattern}
+        return core_schema.custom_error_schema(text, "shape", custom_error_message=f"must be {self.words}")
+
+
+@cache
+def _keys(model: type[BaseModel]) -> frozenset[str]:
+    return frozenset(field.alias or name for name, field in model.model_fields.items())
+
+
+class Settings(BaseModel):
+    """A frozen value read from TOML, in snake_case. An unknown key is refused."""
+
+    # Schemas are built on first use, so a function's cold start pays only for the models it meets.
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        if isinstance(data, dict) and not data.keys() <= _keys(cls):
+            key = next(str(key) for key in data if key not in _keys(cls))
+            context = {"key": key[:100], "hint": nearest(key, _keys(cls))}
+            raise PydanticCustomError("unknown_key", "is not a known key{hint}", context)
+        return data
+
+    @classmethod
+    def parse(cls, data: object) -> Self:
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            raise explained(error) from None
+
+    def dump(self) -> dict[str, Any]:
+        """The form that `parse` reads back."""
+        return self.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+class Document(Settings):
+    """A frozen value read from JSON, in camelCase. Build one with `parse`."""
+
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+def explained(error: ValidationError) -> Invalid:
+    flaws = []
+    items = error.errors(include_input=False, include_url=False)[:20]
+    for item in items:
+        # pydantic counts a list after dropping its bad entries, and so calls it too short as well.
+        if item["type"] == "too_short" and any(other["loc"][:-1] == item["loc"] for other in items):
+            continue
+        path = [str(part)[:100] for part in item["loc"] if part != "[key]"]
+        message = "is required" if item["type"] == "missing" else item["msg"].removeprefix("Value error, ")
+        if path[:1] == ["providers"]:
+            del path[2:3]  # pydantic puts the provider's type after its index.
+        if item["type"] == "unknown_key":
+            path.append(item["ctx"]["key"])
+        elif item["type"] == "union_tag_not_found":
+            path, message = [*path, "type"], "is required"
+        elif item["type"] == "union_tag_invalid":
+            known = item["ctx"]["expected_tags"].replace("'", "").split(", ")
+            path, message = [*path, "type"], f"is not a known type{nearest(item['ctx']['tag'], known)}"
+        flaws.append(Flaw(".".join(path), message))
+    return Invalid(*flaws)
+
+
+def read_json(text: str | bytes) -> Any:
+    try:
+        return from_json(text, allow_inf_nan=False)
+    except (ValueError, TypeError) as error:
+        if "recursion limit" in str(error):
+            raise Invalid.at("", f"the JSON is more than {MAX_DEPTH} levels deep") from None
+        raise Invalid.at("", f"not valid JSON: {error}") from None
+
+
+def check_limits(value: object, what: str) -> None:
+    """Refuses JSON that is deeper or larger than Tidings carries."""
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            break
+    else:
+        raise Invalid.at("", f"the {what} is more than {MAX_DEPTH} levels deep")
+    size = len(to_json(value))
+    if size > MAX_BYTES:
+        raise TooLarge.at("", f"the {what} is {size:,} bytes, and the limit is {MAX_BYTES:,}")
+
+
+class Conflict(Invalid):
+    """The id was used for another recipient, template or parameters."""

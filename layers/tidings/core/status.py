@@ -1,0 +1,48 @@
+"""The words that say what became of a delivery."""
+
+from enum import StrEnum, auto
+
+from tidings.core.values import AnyCase
+
+
+class Status(AnyCase):
+    PENDING = "PENDING"
+    PROCESSING = "PROCESSING"
+    RETRYING = "RETRYING"
+    SCHEDULED = "SCHEDULED"
+    SENT_TO_PROVIDER = "SENT_TO_PROVIDER"
+    DELIVERED = "DELIVERED"
+    UNDELIVERED = "UNDELIVERED"
+    UNKNOWN = "UNKNOWN"
+    FAILED = "FAILED"
+    SKIPPED = "SKIPPED"
+    DIGESTED = "DIGESTED"
+    CANCELLED = "CANCELLED"
+    EXPIRED = "EXPIRED"
+
+
+class Reason(StrEnum):
+    # SCHEDULED
+    SEND_AT = auto()
+    QUIET_HOURS = auto()
+    FALLBACK = auto()
+    DIGEST = auto()
+    # FAILED or UNDELIVERED, for good
+    INVALID_ADDRESS = auto()
+    REJECTED = auto()
+    # FAILED, and in the DLQ
+    ATTEMPTS_EXHAUSTED = auto()
+    TEMPLATE_MISSING = auto()
+    RENDER_ERROR = auto()
+    USER_UNKNOWN = auto()
+    ATTACHMENT_MISSING = auto()
+    INVALID_REQUEST = auto()
+    # SKIPPED
+    OPTED_OUT = auto()
+    SUPPRESSED = auto()
+    NO_ADDRESS = auto()
+    DUPLICATE = auto()
+    CAPPED = auto()
+    NOT_ALLOWED = auto()
+    CHANNEL_NOT_CONFIGURED = auto()
+    NOT_NEEDED = auto()

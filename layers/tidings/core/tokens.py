@@ -1,0 +1,42 @@
+"""Signed tokens for the public routes. Each names its purpose, and holds hashes in place of people."""
+
+from collections.abc import Callable, Mapping
+from enum import StrEnum, auto
+from typing import Any
+
+from tidings.core.ports import Runtime
+
+
+class Purpose(StrEnum):
+    INBOX = auto()
+    UNSUBSCRIBE = auto()
+
+
+class BadToken(Exception):
+    """Forged, expired, or made for another purpose."""
+
+
+class Tokens:
+    # PyJWT brings in `cryptography`, which a worker that signs nothing should not wait for.
+    def __init__(self, key: Callable[[], str], runtime: Runtime) -> None:
+        self._key = key
+        self._runtime = runtime
+
+    def sign(self, purpose: Purpose, claims: Mapping[str, Any], *, expires_at: float | None = None) -> str:
+        import jwt
+
+        expiry = {} if expires_at is None else {"exp": int(expires_at)}
+        return jwt.encode({**claims, **expiry, "aud": purpose}, self._key(), "HS256", headers={"typ": None})
+
+    def open(self, purpose: Purpose, token: str) -> dict[str, Any]:
+        import jwt
+
+        try:
+            claims = jwt.decode(
+                token, self._key(), ["HS256"], audience=purpose, options={"verify_exp": False}
+            )
+        except (jwt.InvalidTokenError, UnicodeError):
+            raise BadToken from None
+        if claims.get("exp", float("inf")) <= self._runtime.now():
+            raise BadToken
+        return claims

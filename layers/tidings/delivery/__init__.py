@@ -1,0 +1,1 @@
+"""From a lane's queue message to a provider call."""

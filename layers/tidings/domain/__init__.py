@@ -1,1 +1,0 @@
-"""Values and pure decisions. Nothing here reads a clock or talks to AWS."""

@@ -1,0 +1,175 @@
+"""Each user's stored inbox.
+
+An item is kept under its delivery's reference, so that a second send finds the first. A small card on one of
+three shelves gives it its place in time, and makes counting the unread cheap. The item is the truth: a card
+that a race or a crash left on the wrong shelf is moved by whoever next meets it.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from enum import auto
+from typing import NamedTuple
+
+from tidings.channels.message import InAppContent, Message
+from tidings.core.parsing import Invalid
+from tidings.core.ports import Runtime
+from tidings.core.repository import Documents, Seen
+from tidings.core.store import Item, Key, Store, Table
+from tidings.core.time import iso, sortable
+from tidings.core.values import AnyCase, hashed
+from tidings.core.views import View
+from tidings.users.profile import Profile
+from tidings.users.repository import hashed_profile_key, user_partition
+
+MOST_COUNTED = 1000
+_NAME_LENGTH = 20
+_ID = re.compile(rf"[0-9]{{13}}[0-9a-f]{{{_NAME_LENGTH}}}")
+
+
+class Shelf(AnyCase):
+    UNREAD = auto()
+    READ = auto()
+    ARCHIVED = auto()
+
+
+class InboxItemView(View):
+    id: str
+    notification_id: str
+    title: str
+    body: str
+    url: str | None
+    created_at: str
+    read_at: str | None
+    archived_at: str | None
+
+
+@dataclass(frozen=True)
+class InboxItem:
+    ref: str
+    notification_id: str
+    content: InAppContent
+    # Not the request's time: what was scheduled last week is still the newest thing when it comes.
+    arrived_at: float
+    kept_until: float
+    read_at: float | None = None
+    archived_at: float | None = None
+
+    @property
+    def id(self) -> str:
+        return sortable(self.arrived_at) + hashed(self.ref)[:_NAME_LENGTH]
+
+    @property
+    def shelf(self) -> Shelf:
+        return Shelf.ARCHIVED if self.archived_at else Shelf.READ if self.read_at else Shelf.UNREAD
+
+    def view(self) -> InboxItemView:
+        return InboxItemView(
+            id=self.id,
+            notification_id=self.notification_id,
+            title=self.content.title,
+            body=self.content.body,
+            url=self.content.url,
+            created_at=iso(self.arrived_at),
+            read_at=iso(self.read_at) if self.read_at else None,
+            archived_at=iso(self.archived_at) if self.archived_at else None,
+        )
+
+
+class _Card(NamedTuple):
+    id: str
+    shelf: Shelf
+
+
+class Inbox:
+    """The inbox of the user with this hash."""
+
+    def __init__(self, store: Store, runtime: Runtime, user: str) -> None:
+        self.user = user
+        self._store = store
+        self._runtime = runtime
+        self._partition = user_partition(user)
+        self._items = Documents(store, runtime, InboxItem, expires=lambda item: item.kept_until)
+
+    def erased_since(self, at: float) -> bool:
+        profile = Documents(self._store, self._runtime, Profile).get(hashed_profile_key(self.user))
+        return profile is not None and profile.erased_since(at)
+
+    def add(self, message: Message, content: InAppContent, *, retention: float) -> InboxItem | None:
+        """Gives the item as it stands, however often it is added, or None if its user has been erased."""
+        now = round(self._runtime.now(), 3)
+        new = InboxItem(message.ref, message.notification_id, content, now, now + retention)
+        item = self._items.change(self._item_key(new.id), lambda held: held or new, Seen()).value or new
+        self._put_card(item)
+        # Asked last: an erasure writes its tombstone and then sweeps, so one of us sees the other's write.
+        if self.erased_since(message.created_at):
+            self._store.delete(self._card_key(item.id, item.shelf))
+            self._store.delete(self._item_key(item.id))
+            return None
+        return item
+
+    def get(self, item_id: str) -> InboxItem | None:
+        item = self._items.get(self._item_key(item_id)) if _ID.fullmatch(item_id) else None
+        return item if item and item.id == item_id and item.kept_until > self._runtime.now() else None
+
+    def page(
+        self, *shelves: Shelf, limit: int, after: str | None = None
+    ) -> tuple[list[InboxItem], str | None]:
+        """Newest first, and the id to go on from."""
+        if after is not None and not _ID.fullmatch(after):
+            raise Invalid.at("next", "must be the `next` of an earlier page")
+        cards = [card for shelf in shelves for card in self._cards(shelf, limit + 1, after)]
+        ids = sorted({card.id for card in cards}, reverse=True)
+        found = self._store.get_many([self._item_key(item_id) for item_id in ids[:limit]])
+        items = {item.id: item for item in (self._items.decode(each.data) for each in found.values())}
+        for card in cards:
+            if (item := items.get(card.id)) and item.shelf is not card.shelf:
+                self._shelve(item)
+        shown = [items[each] for each in ids[:limit] if each in items and items[each].shelf in shelves]
+        return shown, ids[limit - 1] if len(ids) > limit else None
+
+    def unread(self) -> int:
+        """Exact, up to `MOST_COUNTED`."""
+        return len(self._cards(Shelf.UNREAD, MOST_COUNTED))
+
+    def read(self, item: InboxItem, at: float) -> None:
+        self._change(item, lambda held: replace(held, read_at=held.read_at or at))
+
+    def archive(self, item: InboxItem, at: float) -> None:
+        self._change(
+            item, lambda held: replace(held, read_at=held.read_at or at, archived_at=held.archived_at or at)
+        )
+
+    def _change(self, item: InboxItem, change: Callable[[InboxItem], InboxItem]) -> None:
+        if changed := self._items.change(self._item_key(item.id), lambda held: held and change(held)).value:
+            self._shelve(changed)
+
+    def _shelve(self, item: InboxItem) -> None:
+        # The new card comes first, so the item is never on no shelf. Items only ever move to a later one.
+        self._put_card(item)
+        for shelf in list(Shelf)[: list(Shelf).index(item.shelf)]:
+            self._store.delete(self._card_key(item.id, shelf))
+
+    def _put_card(self, item: InboxItem) -> None:
+        key = self._card_key(item.id, item.shelf)
+        self._store.overwrite(Item(key, self._runtime.token(), "{}", item.kept_until))
+
+    def _cards(self, shelf: Shelf, limit: int, after: str | None = None) -> list[_Card]:
+        prefix, now = self._card_key("", shelf).sk, self._runtime.now()
+        found = self._store.query(
+            Table.PEOPLE,
+            self._partition,
+            prefix=prefix,
+            after=after and prefix + after,
+            limit=limit,
+            descending=True,
+        )
+        # The expired, which DynamoDB deletes days late, are the oldest, so they push no live card off a page.
+        live = (each for each in found if (each.expires_at or 0) > now)
+        return [_Card(each.key.sk.removeprefix(prefix), shelf) for each in live]
+
+    def _item_key(self, item_id: str) -> Key:
+        return Key(Table.PEOPLE, self._partition, f"inbox#{item_id[-_NAME_LENGTH:]}")
+
+    def _card_key(self, item_id: str, shelf: Shelf) -> Key:
+        return Key(Table.PEOPLE, self._partition, f"{shelf}#{item_id}")

@@ -1,0 +1,1 @@
+"""From an HTTP request or an event to the lanes' queues."""

@@ -1,0 +1,67 @@
+"""Completing a request: which channels it goes to, and at what priority."""
+
+from dataclasses import dataclass, replace
+
+from tidings.config.lanes import Lane
+from tidings.config.model import Config
+from tidings.core.channel import Channel
+from tidings.core.ports import Runtime
+from tidings.core.repository import Documents, Seen
+from tidings.core.store import Key, Store, Table
+from tidings.core.values import Priority, hashed
+from tidings.notifications.job import Job
+from tidings.notifications.recipient import Recipient
+from tidings.templates.model import Template
+from tidings.users.profile import Profile
+
+
+@dataclass(frozen=True)
+class _Route:
+    channels: tuple[Channel, ...]
+    kept_until: float
+
+
+class Routing:
+    def __init__(self, store: Store, runtime: Runtime, config: Config) -> None:
+        self._config = config
+        self._routes = Documents(store, runtime, _Route, expires=lambda route: route.kept_until)
+
+    def channels(self, job: Job, template: Template, profile: Profile | None) -> tuple[Channel, ...]:
+        """Those named, or each that the template has and the person can be reached on.
+
+        Preferences are left to the workers, so that an opt-out shows in the status. Where there is no
+        channel to choose, all are taken, and each delivery then says why it was not sent.
+        """
+        if job.request.channel:
+            return job.request.channel
+        configured = tuple(channel for channel in template.channels if channel in self._config.channels)
+        recipient = Recipient.of(job.request, profile, Channel.IN_APP, self._config)
+        reachable = () if recipient.unknown else tuple(filter(recipient.reachable, configured))
+        return reachable or configured or template.channels
+
+    def jobs(self, job: Job, template: Template, profile: Profile | None) -> dict[Lane, Job]:
+        request, priority = job.request, job.request.priority or template.priority
+        channels = self.channels(job, template, profile)
+        if request.channel:
+            return lane_jobs(job, channels, priority)
+        # Kept, so that a repeat goes to the same channels even if the person has gained an address since.
+        route = _Route(channels, job.expiry(priority) + self._config.retention)
+        key = Key(Table.DELIVERIES, hashed(request.notification_id), "route")
+        route = self._routes.change(key, lambda kept: kept or route, Seen()).value or route
+        order = template.fallback.order if template.fallback else ()
+        return lane_jobs(
+            job, route.channels, priority, tuple(each for each in order if each in route.channels)
+        )
+
+
+def lane_jobs(
+    job: Job, channels: tuple[Channel, ...], priority: Priority, order: tuple[Channel, ...] = ()
+) -> dict[Lane, Job]:
+    return {
+        Lane(channel, priority): replace(
+            job,
+            request=job.request.model_copy(update={"channel": (channel,), "priority": priority}),
+            after=order[: order.index(channel)] if channel in order else (),
+        )
+        for channel in channels
+    }

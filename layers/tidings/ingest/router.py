@@ -1,0 +1,136 @@
+"""The router takes every event that no lane's rule could: it completes requests and keeps profiles."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from tidings.config.lanes import ROUTER, Lane
+from tidings.config.model import Config
+from tidings.core.parsing import Document, Invalid, check_limits
+from tidings.core.ports import Queues, Runtime
+from tidings.core.queue_message import Done, Received, Verdict
+from tidings.core.repository import Seen
+from tidings.core.status import Reason, Status
+from tidings.core.values import Id
+from tidings.ingest.channel_selection import Routing, lane_jobs
+from tidings.ingest.triggers import requests_from
+from tidings.notifications.decisions import Fault
+from tidings.notifications.delivery import Delivery
+from tidings.notifications.handle import Tracked
+from tidings.notifications.job import Job, event_time, job_for, read_body, read_job
+from tidings.notifications.rejected import Problems
+from tidings.notifications.repository import Ledger
+from tidings.notifications.request import USER_ERASED, USER_UPDATED
+from tidings.templates.store import Catalog
+from tidings.users.profile import Details
+from tidings.users.repository import People, profile_key
+
+
+@dataclass(frozen=True)
+class Update:
+    user_id: str
+    details: Details
+    at: float
+
+
+@dataclass(frozen=True)
+class Erase:
+    user_id: str
+    at: float
+
+
+class EraseUser(Protocol):
+    def __call__(self, user_id: str, *, asked_at: float) -> None: ...
+
+
+class _Named(Document):
+    user_id: Id
+
+
+def read_event(message: Received, config: Config) -> list[Job] | Update | Erase:
+    """What a message on the router's queue asks for. Raises `Invalid`."""
+    event = read_body(message.body)
+    detail, at = event.get("detail"), event_time(event, message.sent_at)
+    if "trigger" in event:
+        return _triggered(event["trigger"], event.get("event"), message.sent_at, config)
+    if event.get("detail-type") == USER_UPDATED:
+        check_limits(detail, "profile")
+        details = Details.parse(detail).checked(config.default_region, message.sent_at)
+        if details.user_id is None:
+            raise Invalid.at("userId", "is required")
+        return Update(details.user_id, details, at)
+    if event.get("detail-type") == USER_ERASED:
+        # Whatever else the event says, an erasure is too important to refuse for it.
+        named = {"userId": detail["userId"]} if isinstance(detail, dict) and "userId" in detail else {}
+        return Erase(_Named.parse(named).user_id, at)
+    return [read_job(event, message.sent_at)]
+
+
+def _triggered(name: object, event: Any, sent_at: float, config: Config) -> list[Job]:
+    trigger = next((trigger for trigger in config.triggers if trigger.name == name), None)
+    if trigger is None or not isinstance(event, dict):
+        raise Invalid.at("trigger", f"tidings.toml has no trigger {str(name)[:40]} for this event")
+    return [
+        job_for(request, event_time(event, sent_at), sent_at) for request in requests_from(trigger, event)
+    ]
+
+
+@dataclass(frozen=True)
+class Router:
+    config: Config
+    runtime: Runtime
+    queues: Queues
+    catalog: Catalog
+    ledger: Ledger
+    people: People
+    routing: Routing
+    problems: Problems
+    erase_user: EraseUser
+
+    def handle(self, message: Received) -> Verdict:
+        try:
+            fault = self._act(read_event(message, self.config))
+        except Invalid as error:
+            fault = Fault(Reason.INVALID_REQUEST, str(error))
+        return self.problems.record(message.body, fault, message.receives) if fault else Done()
+
+    def _act(self, asked: list[Job] | Update | Erase) -> Fault | None:
+        match asked:
+            case Update(user_id, details, at):
+                self.people.put(user_id, details, at=at)
+            case Erase(user_id, at):
+                self.erase_user(user_id, asked_at=at)
+            case [job] if self._route(job):
+                pass
+            case [job]:
+                return Fault(Reason.TEMPLATE_MISSING, f"there is no template {job.request.template}")
+            case jobs:
+                # Each recipient of a domain event gets a message of its own, to fail or succeed alone.
+                self.queues.send(ROUTER, [job.encode(self.runtime.now()) for job in jobs])
+        return None
+
+    def _route(self, job: Job) -> bool:
+        request = job.request
+        if request.channel and request.priority:
+            jobs = lane_jobs(job, request.channel, request.priority)
+        elif found := self.catalog.get(request.template):
+            wanted = request.user_id and not request.channel
+            profile = self.people.profiles.get(profile_key(request.user_id or "")) if wanted else None
+            jobs = self.routing.jobs(job, found.template, profile)
+        else:
+            return False
+        for lane, lane_job in jobs.items():
+            if lane.channel in self.config.channels:
+                self.queues.send(lane.name, [lane_job.encode(self.runtime.now())])
+            else:
+                self._skip(lane, lane_job)
+        return True
+
+    def _skip(self, lane: Lane, job: Job) -> None:
+        requested, now = Delivery.requested(job, lane.channel, lane.priority), self.runtime.now()
+        profile = self.people.profiles.get(profile_key(requested.user_id)) if requested.user_id else None
+        if profile and profile.erased_since(job.requested_at):
+            requested = requested.anonymous()
+        detail = f"tidings.toml has no provider for {lane.channel}"
+        Tracked(self.ledger, self.runtime, requested, Seen()).apply(
+            lambda row: row.ended(Status.SKIPPED, Reason.CHANNEL_NOT_CONFIGURED, detail, now)
+        )

@@ -1,0 +1,111 @@
+"""`POST /notifications`: the checks that a caller can be told about, then the bus."""
+
+from dataclasses import dataclass, replace
+
+from tidings.config.lanes import Lane
+from tidings.config.model import Config
+from tidings.core.channel import Channel
+from tidings.core.parsing import Conflict, Invalid
+from tidings.core.ports import Bus, Runtime
+from tidings.core.repository import Seen
+from tidings.core.status import Status
+from tidings.core.time import MINUTE
+from tidings.ingest.channel_selection import Routing
+from tidings.notifications.delivery import Delivery
+from tidings.notifications.handle import Tracked
+from tidings.notifications.job import Job
+from tidings.notifications.recipient import Recipient
+from tidings.notifications.repository import Ledger
+from tidings.notifications.request import REQUESTED, Request, parse_request
+from tidings.templates.model import Template
+from tidings.templates.rendering import RenderError, digest_parameters, render, render_key
+from tidings.templates.store import Catalog
+from tidings.users.profile import Profile
+from tidings.users.repository import People, profile_key
+
+# A delivery that no worker has claimed by then is queued by the sweeper, in case the bus lost it.
+_UNCLAIMED = 15 * MINUTE
+
+
+@dataclass(frozen=True)
+class Intake:
+    config: Config
+    runtime: Runtime
+    bus: Bus
+    catalog: Catalog
+    ledger: Ledger
+    people: People
+    routing: Routing
+
+    def check(self, request: Request) -> None:
+        """Refuses what `accept` would, and changes nothing."""
+        self._checked(Job(request, self.runtime.now()))
+
+    def _checked(self, job: Job) -> tuple[Template, Profile | None]:
+        request = job.request
+        request.check_send_at(job.requested_at)
+        found = self.catalog.get(request.template)
+        if found is None:
+            raise Invalid.at("template", f"there is no template {request.template}")
+        profile = self.people.profiles.get(profile_key(request.user_id)) if request.user_id else None
+        channels = self.routing.channels(job, found.template, profile)
+        self._refuse_conflict(
+            request,
+            [row for row in self.ledger.deliveries(request.notification_id) if row.channel in channels],
+        )
+        for channel in channels:
+            self._check(request, found.template, profile, channel)
+        # The bus gets the request as written out again, which must be within the limits too.
+        parse_request(request.dump())
+        return found.template, profile
+
+    def accept(self, data: object) -> Request:
+        request = parse_request(data)
+        job = Job(request, self.runtime.now())
+        template, profile = self._checked(job)
+        jobs = self.routing.jobs(job, template, profile)
+        rows = self.runtime.each(lambda lane: self._record(lane, jobs[lane], profile), jobs)
+        self._refuse_conflict(request, rows)
+        if any(row.status is Status.PENDING or row.dead_at for row in rows):
+            # A fallback's order is the router's to give, so such a request keeps its channels open.
+            named = (
+                None if any(each.after for each in jobs.values()) else tuple(lane.channel for lane in jobs)
+            )
+            complete = request.model_copy(update={"channel": named, "priority": rows[0].priority})
+            self.bus.publish(REQUESTED, [complete.dump()])
+        return request
+
+    def _refuse_conflict(self, request: Request, rows: list[Delivery]) -> None:
+        if any(row.fingerprint not in (None, request.fingerprint()) for row in rows):
+            raise Conflict.at(
+                "notificationId", "was already used for another recipient, template or parameters"
+            )
+
+    def _check(self, request: Request, template: Template, profile: Profile | None, channel: Channel) -> None:
+        if channel not in template.channels:
+            raise Invalid.at("channel", f"the template {request.template} has no [{channel.lower()}]")
+        recipient = Recipient.of(request, profile, channel, self.config)
+        if recipient.flaw:
+            field, _, message = recipient.flaw.partition(": ")
+            raise Invalid.at(field, message)
+        parameters = digest_parameters([request.parameters]) if template.digest else request.parameters
+        reader = recipient.reader(unsubscribe_url="https://example.com/unsubscribe")
+        try:
+            render(template, channel, parameters, reader)
+            for window in (template.dedupe, template.digest):
+                if window and window.key:
+                    render_key(window.key, request.parameters, reader)
+        except RenderError as error:
+            # A profile that is not there yet may be on its way, and the worker waits for it.
+            if not (recipient.unknown and "user." in error.reason):
+                raise Invalid.at("parameters", str(error)) from None
+
+    def _record(self, lane: Lane, job: Job, profile: Profile | None) -> Delivery:
+        now = job.requested_at
+        address = Recipient.of(job.request, profile, lane.channel, self.config).address
+        requested = replace(Delivery.requested(job, lane.channel, lane.priority), address=address)
+        if profile and profile.erased:
+            requested = requested.anonymous()
+        elif lane.channel in self.config.channels:
+            requested = requested.parked_until(now + _UNCLAIMED, job.encode(now))
+        return Tracked(self.ledger, self.runtime, requested, Seen()).save()

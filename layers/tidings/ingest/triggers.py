@@ -1,0 +1,74 @@
+"""Turning a domain event into requests."""
+
+from typing import Any
+
+import jmespath
+
+from tidings.config.model import Trigger
+from tidings.core.parsing import Invalid
+from tidings.core.values import checked_id, hashed
+from tidings.notifications.request import Request, To, parse_request
+
+MOST_RECIPIENTS = 1000
+
+
+def requests_from(trigger: Trigger, event: Any) -> list[Request]:
+    """One for each recipient, with an id that the same event always gives again."""
+    try:
+        return _requests(trigger, event)
+    except Invalid as error:
+        raise Invalid.at(f"trigger {trigger.name}", str(error)) from None
+
+
+def _requests(trigger: Trigger, event: Any) -> list[Request]:
+    base = {
+        "template": trigger.template,
+        "parameters": _search("parameters", trigger.parameters, event),
+        "channel": trigger.channel,
+        "priority": trigger.priority,
+        "eventId": event.get("id") if isinstance(event, dict) else None,
+    }
+    prefix = f"{trigger.name}:{_id('id', _search('id', trigger.id, event))}"
+    users = _search("user_id", trigger.user_id, event)
+    to = _search("to", trigger.to, event)
+    if users is None and to is None:
+        raise Invalid.at("user_id" if trigger.user_id else "to", "finds nothing in the event")
+    found = users if users is not None else to
+    found = found if isinstance(found, list) else [found]
+    if len(found) > MOST_RECIPIENTS:
+        raise Invalid.at("", f"finds {len(found):,} recipients; above {MOST_RECIPIENTS:,}, use a campaign")
+    if users is None:
+        people = {_to_key(address): {"to": address} for address in map(_to, found)}
+    elif to is not None and len(found) > 1:
+        raise Invalid.at("to", "cannot go with a list of users")
+    else:
+        people = {_id("user_id", user): {"userId": user, "to": to and _to(to)} for user in found}
+    return [parse_request(base | who | {"notificationId": f"{prefix}:{key}"}) for key, who in people.items()]
+
+
+def _search(field: str, expression: str | None, event: Any) -> Any:
+    try:
+        return jmespath.search(expression, event) if expression else None
+    except jmespath.exceptions.JMESPathError as error:
+        # Its own text would quote the event.
+        raise Invalid.at(field, f"does not fit this event ({type(error).__name__})") from None
+
+
+def _id(field: str, value: object) -> str:
+    try:
+        return checked_id(value)
+    except ValueError as error:
+        raise Invalid.at(field, "finds nothing in the event" if value is None else str(error)) from None
+
+
+def _to(value: Any) -> Any:
+    """An expression may find a bare address."""
+    if isinstance(value, str):
+        return {"email" if "@" in value else "phone": value}
+    return value
+
+
+def _to_key(value: object) -> str:
+    # An id is logged, so it holds a hash in place of the address.
+    to = To.parse(value)
+    return hashed(to.email or "", to.phone or "")[:16]

@@ -1,0 +1,1 @@
+"""Requests, their deliveries, receipts and history."""

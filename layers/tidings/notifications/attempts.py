@@ -1,0 +1,67 @@
+"""Claiming a delivery for one provider call, and recording how that call ended."""
+
+from dataclasses import replace
+from typing import assert_never
+
+from tidings.channels.outcome import Accepted, Outcome, Rejected, Throttled, Unavailable, Unknown
+from tidings.core.status import Status
+from tidings.notifications.delivery import Delivery
+from tidings.notifications.target import Claim, Target, Terms
+
+
+def holds(delivery: Delivery, key: str, token: str) -> bool:
+    target = delivery.targets.get(key)
+    return bool(target and target.claim and target.claim.token == token)
+
+
+def claimed(
+    delivery: Delivery, key: str, claim: Claim, provider: str, *, planned: dict[str, Target], now: float
+) -> Delivery:
+    """Claims one target if the row is free and due. The first claim also fixes the set of targets."""
+    if not delivery.free or now >= delivery.expires_at:
+        return delivery
+    targets = delivery.targets or planned
+    target = targets.get(key)
+    if target is None or not target.waiting or max(target.due_at or 0, delivery.next_try) > now:
+        return delivery
+    if target.in_doubt and target.provider != provider:
+        return delivery
+    changed = targets | {key: target.claimed_by(claim, provider)}
+    # The claimant's message owns the delivery now, so the sweeper need not.
+    return replace(delivery, parked=None).with_targets(changed, provider, now)
+
+
+def settled(delivery: Delivery, key: str, token: str, outcome: Outcome | None, terms: Terms) -> Delivery:
+    """Records the outcome of the call made under `token`; None if the call was never made."""
+    if not holds(delivery, key, token):
+        return delivery
+    target = delivery.targets[key]
+    if not target.claimed:
+        # A receipt, or the claim's lapse, came first. Only an acceptance has anything to add.
+        if not isinstance(outcome, Accepted):
+            return delivery
+        accepted = target.accepted(outcome, terms.now)
+        if target.status is not Status.UNKNOWN:
+            return replace(delivery, targets=delivery.targets | {key: accepted})
+        return delivery.with_targets({key: accepted}, _detail(target, outcome), terms.now)
+    if outcome is None:
+        return delivery.with_targets({key: target.released()}, "not sent: its turn had passed", terms.now)
+    terms = replace(terms, max_attempts=terms.max_attempts - delivery.faults)
+    return delivery.with_targets({key: target.after(outcome, terms)}, _detail(target, outcome), terms.now)
+
+
+def _detail(target: Target, outcome: Outcome) -> str:
+    who = f"{target.provider} (device …{target.device.token[-6:]})" if target.device else target.provider
+    match outcome:
+        case Accepted():
+            return f"{who} accepted it"
+        case Rejected(code):
+            return f"{who} rejected it: {code}"
+        case Throttled(code):
+            return f"{who} asked us to slow down: {code}"
+        case Unavailable(code):
+            return f"{who} was unavailable: {code}"
+        case Unknown(code):
+            return f"{who} may have sent it: {code}"
+        case _:
+            assert_never(outcome)

@@ -1,0 +1,31 @@
+"""What can be decided about a delivery in place of sending it."""
+
+from dataclasses import dataclass
+
+from tidings.core.status import Reason, Status
+
+
+@dataclass(frozen=True)
+class End:
+    status: Status
+    reason: Reason | None
+    detail: str
+
+
+@dataclass(frozen=True)
+class Hold:
+    reason: Reason
+    until: float
+    look_at: float  # When to decide again.
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Something that an operator can mend."""
+
+    reason: Reason
+    detail: str
+
+
+def skip(reason: Reason, detail: str) -> End:
+    return End(Status.SKIPPED, reason, detail)

@@ -1,0 +1,240 @@
+"""A notification on one channel, and the changes that it can go through.
+
+Each change checks that it still applies and otherwise returns the delivery as it is, because it is
+run again on whatever a racing writer left.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from tidings.core.channel import Channel
+from tidings.core.status import Reason, Status
+from tidings.core.values import Priority, hashed
+from tidings.notifications.job import Job
+from tidings.notifications.target import Target, backoff
+
+_ENDED = (Status.SKIPPED, Status.DIGESTED, Status.CANCELLED, Status.EXPIRED, Status.FAILED)
+# A delivery with several targets shows the first of these that any of them has.
+_PRECEDENCE = (
+    Status.PROCESSING,
+    Status.PENDING,
+    Status.RETRYING,
+    Status.DELIVERED,
+    Status.SENT_TO_PROVIDER,
+    Status.UNKNOWN,
+    Status.UNDELIVERED,
+    Status.FAILED,
+    Status.EXPIRED,
+    Status.CANCELLED,
+    Status.SKIPPED,
+)
+# A timeline keeps its beginning and its end, so that days of waiting cannot grow the row.
+_FIRST_ENTRIES, _LAST_ENTRIES = 8, 32
+# A profile or a template may be on its way, so these faults are given longer.
+_SLOW_FAULTS = (Reason.TEMPLATE_MISSING, Reason.USER_UNKNOWN, Reason.ATTACHMENT_MISSING)
+
+
+def fault_wait(reason: Reason, faults: int, *, jitter: float) -> float:
+    return backoff(faults, jitter=jitter, first=2 if reason in _SLOW_FAULTS else 1)
+
+
+class Entry(NamedTuple):
+    after_ms: int  # Since the delivery was created.
+    status: Status
+    detail: str
+
+
+class Parked(NamedTuple):
+    until: float
+    job: str
+
+
+@dataclass(frozen=True)
+class Delivery:
+    notification_id: str
+    channel: Channel
+    created_at: float
+    expires_at: float
+    status: Status = Status.PENDING
+    reason: Reason | None = None
+    priority: Priority = Priority.TRANSACTIONAL
+    template: str | None = None
+    template_version: str | None = None
+    fingerprint: str | None = None  # None: cancelled before its request came.
+    user_id: str | None = None
+    address: str | None = None
+    trace_id: str | None = None
+    campaign_id: str | None = None
+    digest_id: str | None = None  # The digest that it waits for, or went into.
+    is_digest: bool = False
+    due_at: float | None = None  # The end of a hold, or of the wait after a fault.
+    released_at: float | None = None  # When its last hold ended.
+    faults: int = 0  # Attempts that failed before any provider was called.
+    dead_at: float | None = None  # Since when its message is in, or on its way to, the DLQ.
+    withdrawn: bool = False
+    read_at: float | None = None
+    complained: bool = False
+    parked: Parked | None = None
+    targets: dict[str, Target] = field(default_factory=dict)
+    timeline: tuple[Entry, ...] = ()
+
+    @classmethod
+    def requested(cls, job: Job, channel: Channel, priority: Priority) -> "Delivery":
+        request = job.request
+        return cls(
+            request.notification_id,
+            channel,
+            created_at=round(job.requested_at, 3),
+            expires_at=round(job.expiry(priority), 3),
+            priority=priority,
+            template=request.template,
+            fingerprint=request.fingerprint(),
+            user_id=request.user_id,
+            trace_id=request.trace_id,
+            campaign_id=job.campaign_id,
+            is_digest=job.is_digest,
+        )
+
+    @property
+    def ref(self) -> str:
+        """Finds the row. Its time tells this delivery from a namesake in another deployment or year."""
+        return f"{hashed(self.notification_id)}-{self.channel}-{round(self.created_at * 1000):x}"
+
+    @property
+    def finished(self) -> bool:
+        """No message has anything left to do, though a receipt may still come."""
+        if self.dead_at is not None:
+            return False
+        if self.targets:
+            return not any(target.claimed or target.waiting for target in self.targets.values())
+        return self.status in _ENDED
+
+    @property
+    def claimed(self) -> bool:
+        return any(target.claimed for target in self.targets.values())
+
+    @property
+    def free(self) -> bool:
+        return not (self.finished or self.claimed or self.withdrawn or self.dead_at is not None)
+
+    @property
+    def next_try(self) -> float:
+        """When a back-off ends. A hold is not one: it is decided afresh each time."""
+        soonest = min((target.due_at or 0 for target in self.targets.values() if target.waiting), default=0)
+        return max(soonest, self.due_at or 0) if self.status is not Status.SCHEDULED else soonest
+
+    @property
+    def first_due(self) -> float:
+        return self.released_at or self.created_at
+
+    def noted(self, detail: str, now: float) -> "Delivery":
+        entries = (
+            *self.timeline,
+            Entry(max(round((now - self.created_at) * 1000), 0), self.status, detail[:300]),
+        )
+        if len(entries) > _FIRST_ENTRIES + _LAST_ENTRIES:
+            entries = entries[:_FIRST_ENTRIES] + entries[-_LAST_ENTRIES:]
+        return replace(self, timeline=entries)
+
+    def in_conflict_with(self, fingerprint: str, now: float) -> "Delivery":
+        detail = f"conflict: this id came again with other content ({fingerprint[:6]}), which was not sent"
+        return self if any(entry.detail == detail for entry in self.timeline) else self.noted(detail, now)
+
+    def with_targets(self, changed: dict[str, Target], detail: str, now: float) -> "Delivery":
+        """Takes its status from its targets."""
+        targets = self.targets | changed
+        lead = min(targets.values(), key=lambda target: (_PRECEDENCE.index(target.status), not target.spent))
+        busy = any(target.claimed or target.waiting for target in targets.values())
+        spent = any(target.spent for target in targets.values())
+        return replace(
+            self._unheld(),
+            targets=targets,
+            status=Status.PROCESSING if lead.status is Status.PENDING else lead.status,
+            reason=lead.reason,
+            dead_at=(self.dead_at or now) if spent and not busy else None,
+            parked=self.parked if busy else None,
+        ).noted(detail, now)
+
+    def _unheld(self) -> "Delivery":
+        if self.status is Status.SCHEDULED:
+            return replace(self, due_at=None, released_at=self.due_at)
+        return self if self.due_at is None else replace(self, due_at=None)
+
+    def held(self, reason: Reason, until: float, now: float, *, expires_at: float) -> "Delivery":
+        if not self.free or (self.status, self.reason, self.due_at) == (
+            Status.SCHEDULED,
+            reason,
+            round(until, 3),
+        ):
+            return self
+        held = replace(
+            self,
+            status=Status.SCHEDULED,
+            reason=reason,
+            due_at=round(until, 3),
+            # Its life starts when it is first due, and a later hold does not start it again.
+            expires_at=self.expires_at
+            if self.released_at or self.targets
+            else max(self.expires_at, expires_at),
+        )
+        return held if self.reason is reason else held.noted(f"held: {reason}", now)
+
+    def queued(self, now: float) -> "Delivery":
+        """Its holds are over, and it waits for a provider."""
+        if self.status is not Status.SCHEDULED or not self.free:
+            return self
+        return replace(self._unheld(), status=Status.PENDING, reason=None).noted("released", now)
+
+    def parked_until(self, until: float, job: str) -> "Delivery":
+        if self.finished or self.dead_at is not None:
+            return self
+        return replace(self, parked=Parked(round(until, 3), job))
+
+    def ended(self, status: Status, reason: Reason | None, detail: str, now: float) -> "Delivery":
+        """Stops whatever has not been sent. A call in flight is left to end by itself."""
+        if self.finished:
+            return self
+        if not self.targets:
+            ended = replace(self, status=status, reason=reason, due_at=None, dead_at=None, parked=None)
+            return ended.noted(detail, now)
+        stopped = {
+            key: target.stopped(status, reason)
+            for key, target in self.targets.items()
+            if target.waiting or target.spent
+        }
+        return self.with_targets(stopped, detail, now) if stopped else self
+
+    def cancelled(self, detail: str, now: float) -> "Delivery":
+        ended = self.ended(Status.CANCELLED, None, detail, now)
+        return ended if ended.finished else replace(ended, withdrawn=True)
+
+    def faulted(
+        self, reason: Reason, detail: str, now: float, *, max_attempts: int, jitter: float
+    ) -> "Delivery":
+        """An attempt failed for a cause that an operator can mend."""
+        if not self.free or self.next_try > now:
+            return self
+        failed = replace(self._unheld(), reason=reason, faults=self.faults + 1, parked=None)
+        if failed.faults >= max_attempts:
+            return replace(failed, status=Status.FAILED, dead_at=now).noted(detail, now)
+        due_at = round(now + fault_wait(reason, failed.faults, jitter=jitter), 3)
+        return replace(failed, status=Status.RETRYING, due_at=due_at).noted(detail, now)
+
+    def revived(self, sent_at: float, now: float, *, expires_at: float) -> "Delivery":
+        """Starts the attempts afresh, for a message that was queued after the failure."""
+        if self.dead_at is None or sent_at <= self.dead_at:
+            return self
+        return replace(
+            self,
+            status=Status.RETRYING,
+            reason=None,
+            faults=0,
+            dead_at=None,
+            expires_at=max(self.expires_at, expires_at),
+            targets={
+                key: target.revived(now) if target.spent else target for key, target in self.targets.items()
+            },
+        ).noted("redriven", now)
+
+    def anonymous(self) -> "Delivery":
+        return replace(self, user_id=None, address=None, trace_id=None)

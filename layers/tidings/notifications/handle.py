@@ -1,0 +1,72 @@
+"""One queue message's view of its delivery's row."""
+
+from collections.abc import Callable
+
+from tidings.core.ports import Runtime
+from tidings.core.repository import Seen
+from tidings.core.store import StoreError
+from tidings.notifications.delivery import Delivery
+from tidings.notifications.repository import Ledger, adopted, delivery_key
+
+_WRITE_TRIES = 4
+
+
+class Erased(Exception):
+    """The row was deleted under us, which only an erasure does. It must not be written again."""
+
+
+class Tracked:
+    """No row is written until there is something to say, which keeps a plain delivery at two writes."""
+
+    def __init__(self, ledger: Ledger, runtime: Runtime, requested: Delivery, seen: Seen[Delivery]) -> None:
+        self._ledger = ledger
+        self._runtime = runtime
+        self._requested = requested
+        self._seen = seen
+        self._key = delivery_key(requested.notification_id, requested.channel)
+
+    @property
+    def row(self) -> Delivery:
+        return self._current(self._seen.value)
+
+    @property
+    def in_conflict(self) -> bool:
+        return self.row.fingerprint != self._requested.fingerprint
+
+    def _current(self, stored: Delivery | None) -> Delivery:
+        if stored is None:
+            if self._seen.version is not None:
+                raise Erased
+            return self._requested
+        return adopted(stored, self._requested) if stored.fingerprint is None else stored
+
+    def refresh(self) -> None:
+        seen = self._ledger.rows.read(self._key)
+        self._current(seen.value)
+        self._seen = seen
+
+    def apply(self, change: Callable[[Delivery], Delivery]) -> Delivery:
+        """Changes the row, unless it turns out to belong to another request with the same id."""
+        fingerprint = self._requested.fingerprint
+        return self._write(lambda row: change(row) if row.fingerprint == fingerprint else row)
+
+    def save(self) -> Delivery:
+        return self.apply(lambda row: row)
+
+    def note_conflict(self) -> None:
+        fingerprint = self._requested.fingerprint or ""
+        self._write(lambda row: row.in_conflict_with(fingerprint, self._runtime.now()))
+
+    def _write(self, change: Callable[[Delivery], Delivery]) -> Delivery:
+        # Giving up on a claim or a settle costs an UNKNOWN, so a write gets more than the SDK's tries.
+        for tried in range(1, _WRITE_TRIES + 1):
+            try:
+                self._seen = self._ledger.change(
+                    self._key, lambda row: change(self._current(row)), self._seen
+                )
+                break
+            except StoreError:
+                if tried == _WRITE_TRIES:
+                    raise
+                self._runtime.sleep(0.05 * 2**tried)
+        return self.row

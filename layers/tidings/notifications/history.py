@@ -1,0 +1,68 @@
+"""Looking notifications up: by id, or newest first by user, address or trace."""
+
+import re
+from dataclasses import dataclass
+
+from tidings.core.parsing import Invalid
+from tidings.core.ports import Runtime
+from tidings.core.store import Found, Index, Item, Store
+from tidings.core.values import hashed
+from tidings.notifications.rejected import PROBLEM, Problems
+from tidings.notifications.repository import TRACE_SHARDS, Ledger, is_delivery, partition
+from tidings.notifications.views import NotificationPage, NotificationView, notification_view, problem_view
+
+
+@dataclass(frozen=True)
+class History:
+    store: Store
+    runtime: Runtime
+    ledger: Ledger
+    problems: Problems
+
+    def status(self, notification_id: str) -> NotificationView | None:
+        return self._view(self.ledger.items(hashed(notification_id)))
+
+    def _view(self, items: list[Item]) -> NotificationView | None:
+        rows = [self.ledger.rows.decode(item.data) for item in items if is_delivery(item.key)]
+        problems = [self.problems.documents.decode(item.data) for item in items if item.key.sk == PROBLEM]
+        # A cancellation writes a row for every channel, of which only those that were asked for are real.
+        if requested := [row for row in rows if row.fingerprint]:
+            return notification_view(requested)
+        if rows:
+            return notification_view(rows)
+        return problem_view(problems[0]) if problems else None
+
+    def page(
+        self, index: Index, value: str, *, after: str | None = None, limit: int = 20
+    ) -> NotificationPage:
+        """`index` is USER, ADDRESS or TRACE, and `after` an earlier page's `next`."""
+        if after is not None and not re.fullmatch(r"[0-9a-f]{19}", after):
+            raise Invalid.at("next", "must be the `next` of an earlier page")
+        base = partition(index, value)
+        partitions = [f"{base}{part}" for part in range(TRACE_SHARDS)] if index is Index.TRACE else [base]
+        views: list[NotificationView] = []
+        while True:
+            found = self._find(index, partitions, after, limit + 1)
+            pks = list(dict.fromkeys(each.key.pk for each in found))
+            kept = dict(zip(pks, self.runtime.each(self.ledger.items, pks), strict=True))
+            for each in found:
+                # A notification stands in the index once for each delivery, and is listed at its newest.
+                places = (item.places.get(index) for item in kept[each.key.pk])
+                newest = max(
+                    (place.sort for place in places if place and place.partition in partitions), default=""
+                )
+                if each.sort == newest and (view := self._view(kept[each.key.pk])):
+                    if len(views) == limit:
+                        return NotificationPage(items=views, next=after)
+                    views.append(view)
+                after = each.sort
+            if len(found) <= limit:
+                return NotificationPage(items=views, next=None)
+
+    def _find(self, index: Index, partitions: list[str], after: str | None, limit: int) -> list[Found]:
+        pages = self.runtime.each(
+            lambda name: self.store.find(index, name, after=after, limit=limit, descending=True), partitions
+        )
+        return sorted((each for page in pages for each in page), key=lambda each: each.sort, reverse=True)[
+            :limit
+        ]

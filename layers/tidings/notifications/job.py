@@ -1,0 +1,105 @@
+"""What a lane's queue holds: an EventBridge event, or a request that Tidings itself passed on."""
+
+import json
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from tidings.core.channel import Channel
+from tidings.core.parsing import Invalid, read_json
+from tidings.core.time import DAY, MINUTE
+from tidings.core.values import FORMAT, Priority
+from tidings.notifications.request import REQUESTED, Request, parse_request
+
+# A message that enters its queue this long after it was written has been lying in a DLQ.
+_REDRIVEN_AFTER = 5 * MINUTE
+
+
+def life(priority: Priority) -> float:
+    return 10 * MINUTE if priority is Priority.CRITICAL else 3 * DAY
+
+
+@dataclass(frozen=True)
+class Job:
+    request: Request
+    requested_at: float
+    renewed_at: float | None = None  # When it was last redriven.
+    campaign_id: str | None = None
+    is_digest: bool = False
+    after: tuple[Channel, ...] = ()  # The channels that come before this one in a fallback.
+
+    @property
+    def due_at(self) -> float:
+        send_at = self.request.send_at
+        return max(self.requested_at, send_at.timestamp()) if send_at else self.requested_at
+
+    def expiry(self, priority: Priority, *, due_at: float = 0) -> float:
+        """The request's own, or else the default life from when it is first due."""
+        if self.request.expires_at:
+            return self.request.expires_at.timestamp()
+        # A late OTP is worse than none, so a redrive does not renew it.
+        renewed_at = 0 if priority is Priority.CRITICAL else self.renewed_at or 0
+        return max(self.due_at, due_at, renewed_at) + life(priority)
+
+    def encode(self, now: float) -> str:
+        optional = {
+            "renewedAt": self.renewed_at,
+            "campaignId": self.campaign_id,
+            "digest": self.is_digest,
+            "after": self.after,
+        }
+        body = {
+            "format": FORMAT,
+            "request": self.request.dump(),
+            "requestedAt": self.requested_at,
+            "queuedAt": now,
+        }
+        # ASCII, because SQS refuses a few characters that JSON may hold raw.
+        return json.dumps(
+            body | {key: value for key, value in optional.items() if value}, separators=(",", ":")
+        )
+
+
+def read_body(body: str) -> dict[str, Any]:
+    data = read_json(body)
+    if not isinstance(data, dict):
+        raise Invalid.at("", "the message is not an EventBridge event")
+    return data
+
+
+def event_time(event: dict[str, Any], sent_at: float) -> float:
+    try:
+        stamped = datetime.fromisoformat(event["time"]).timestamp()
+    except (KeyError, TypeError, ValueError):
+        return sent_at
+    # EventBridge drops the fraction of a second, which SQS's own stamp has.
+    return sent_at if sent_at - stamped < 2 else stamped
+
+
+def job_for(request: Request, requested_at: float, sent_at: float) -> Job:
+    request.check_send_at(requested_at)
+    return _renewed(Job(request, requested_at), requested_at, sent_at)
+
+
+def read_job(data: dict[str, Any], sent_at: float) -> Job:
+    """`sent_at` is when the message entered its queue, which a redrive resets."""
+    if data.get("detail-type") == REQUESTED:
+        return job_for(parse_request(data.get("detail")), event_time(data, sent_at), sent_at)
+    if data.get("format") != FORMAT:
+        raise Invalid.at("", f"the message is neither a {REQUESTED} event nor in Tidings' format {FORMAT}")
+    try:
+        job = Job(
+            Request.parse(data["request"]),
+            float(data["requestedAt"]),
+            data.get("renewedAt"),
+            data.get("campaignId"),
+            data.get("digest", False),
+            tuple(map(Channel, data.get("after", ()))),
+        )
+        return _renewed(job, float(data["queuedAt"]), sent_at)
+    except (KeyError, TypeError) as error:
+        raise Invalid.at("", f"the queued message is damaged ({type(error).__name__})") from None
+
+
+def _renewed(job: Job, written_at: float, sent_at: float) -> Job:
+    return replace(job, renewed_at=sent_at) if sent_at > written_at + _REDRIVEN_AFTER else job

@@ -1,0 +1,99 @@
+"""Recording what providers report after a send."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from tidings.channels.receipt import Consent, Feedback, Receipt
+from tidings.core.channel import Channel
+from tidings.core.metrics import Metric
+from tidings.core.ports import Runtime, Telemetry
+from tidings.core.repository import Documents, Seen
+from tidings.core.store import Key, Store, Table
+from tidings.core.time import HOUR
+from tidings.core.values import hashed
+from tidings.notifications.delivery import Delivery
+from tidings.notifications.receipt_order import with_receipt
+from tidings.notifications.repository import Ledger, key_of_ref
+from tidings.users.suppression_list import Suppressions
+
+_IDS_KEPT = 72 * HOUR
+_EARLY_KEPT = HOUR
+_MOST_EARLY = 10
+
+
+@dataclass(frozen=True)
+class _Link:
+    """Where a provider's own id meets our reference. Whichever of sender and receipt comes second acts."""
+
+    kept_until: float
+    ref: str | None = None
+    early: tuple[Receipt, ...] = ()
+
+
+def _link_key(channel: Channel, message_id: str) -> Key:
+    return Key(Table.DELIVERIES, f"sent#{hashed(channel, message_id)}")
+
+
+class Receipts:
+    def __init__(
+        self, store: Store, runtime: Runtime, telemetry: Telemetry, ledger: Ledger, suppressions: Suppressions
+    ) -> None:
+        self._runtime = runtime
+        self._telemetry = telemetry
+        self._ledger = ledger
+        self._suppressions = suppressions
+        self._links = Documents(store, runtime, _Link, expires=lambda link: link.kept_until)
+
+    def record(self, feedback: Iterable[Feedback] | None) -> None:
+        """None stands for a message that no provider's parser knew."""
+        if feedback is None:
+            self._telemetry.record(Metric.FOREIGN_RECEIPTS)
+        for item in feedback or ():
+            if isinstance(item, Consent):
+                change = self._suppressions.add if item.withdrawn else self._suppressions.lift
+                change(item.channel, item.address, item.cause, item.at)
+            elif not self._apply(item, item.ref or self._linked(item)):
+                self._telemetry.record(Metric.FOREIGN_RECEIPTS)
+
+    def expect(self, channel: Channel, message_id: str, ref: str) -> None:
+        """For a provider whose receipts cannot carry our reference."""
+        blank = _Link(self._runtime.now() + _IDS_KEPT, ref)
+        linked = self._links.change(
+            _link_key(channel, message_id),
+            lambda link: replace(blank, early=link.early if link else ()),
+            Seen(),
+        )
+        for receipt in (linked.value or blank).early:
+            self._apply(receipt, ref)
+
+    def _linked(self, receipt: Receipt) -> str | None:
+        if receipt.message_id is None:
+            return None
+        blank = _Link(self._runtime.now() + _EARLY_KEPT)
+
+        def kept(link: _Link | None) -> _Link | None:
+            link = link or blank
+            if link.ref or receipt in link.early:
+                return None
+            return replace(link, early=(*link.early, receipt)[-_MOST_EARLY:])
+
+        return (self._links.change(_link_key(receipt.channel, receipt.message_id), kept).value or blank).ref
+
+    def _apply(self, receipt: Receipt, ref: str | None) -> bool:
+        key = key_of_ref(ref) if ref else None
+        if key is None:
+            return False
+        now = self._runtime.now()
+
+        def ours(row: Delivery | None) -> Delivery | None:
+            return row if row and row.ref == ref and row.channel is receipt.channel and row.targets else None
+
+        seen = self._ledger.rows.read(key)
+        row = ours(seen.value)
+        if row is None:
+            return False
+        # First, so that whoever sees the bounce in the status can count on the suppression.
+        if receipt.suppress and row.address:
+            self._suppressions.add(row.channel, row.address, receipt.suppress, receipt.at)
+        self._ledger.change(key, lambda row: (mine := ours(row)) and with_receipt(mine, receipt, now), seen)
+        return True

@@ -1,0 +1,79 @@
+"""Who a request is for on one channel: its `to` over the stored profile over the project's defaults."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tidings.channels.device import Device
+from tidings.config.model import Config
+from tidings.core.addresses import email_address, phone_number
+from tidings.core.channel import Channel
+from tidings.core.parsing import Invalid
+from tidings.notifications.request import Request, To
+from tidings.templates.rendering import Reader
+from tidings.users.profile import Profile
+
+_NO_PROFILE = Profile(None)
+_NO_TO = To.model_construct()
+
+
+@dataclass(frozen=True)
+class Recipient:
+    user_id: str | None
+    profile: Profile | None
+    email: str | None
+    phone: str | None
+    locale: str
+    time_zone: str
+    address: str | None = None  # This channel's email address or number, checked.
+    flaw: str | None = None  # Why the one that the request gave is no address.
+    unknown: bool = False  # Named by an id alone, which no profile has.
+
+    @classmethod
+    def of(cls, request: Request, profile: Profile | None, channel: Channel, config: Config) -> "Recipient":
+        to, stored = request.to or _NO_TO, profile or _NO_PROFILE
+        address = flaw = None
+        try:
+            if channel is Channel.EMAIL:
+                address = email_address(to.email) if to.email else stored.email
+            elif channel in (Channel.SMS, Channel.WHATSAPP):
+                address = phone_number(to.phone, config.default_region) if to.phone else stored.phone
+        except Invalid as error:
+            flaw = f"to.{error}"
+        return cls(
+            request.user_id,
+            profile,
+            to.email or stored.email,
+            to.phone or stored.phone,
+            to.locale or stored.locale or config.default_locale,
+            to.time_zone or stored.time_zone or config.default_time_zone,
+            address,
+            flaw,
+            unknown=profile is None and not (to.email or to.phone),
+        )
+
+    @property
+    def person(self) -> str:
+        """What caps, dedupe windows and digests count by."""
+        return f"user:{self.user_id}" if self.user_id else f"address:{(self.address or '').lower()}"
+
+    @property
+    def devices(self) -> list[Device]:
+        return [device for device in (self.profile or _NO_PROFILE).devices if device.disabled_at is None]
+
+    def reachable(self, channel: Channel) -> bool:
+        if channel is Channel.PUSH:
+            return bool(self.devices)
+        if channel is Channel.IN_APP:
+            return self.user_id is not None
+        return bool(self.email if channel is Channel.EMAIL else self.phone)
+
+    def reader(self, unsubscribe_url: str | None = None) -> Reader:
+        user: dict[str, Any] = {
+            "id": self.user_id,
+            "email": self.email,
+            "phone": self.phone,
+            "locale": self.locale,
+            "timeZone": self.time_zone,
+            "attributes": (self.profile or _NO_PROFILE).attributes,
+        }
+        return Reader(user, self.locale, self.time_zone, unsubscribe_url)

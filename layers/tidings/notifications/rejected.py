@@ -1,0 +1,105 @@
+"""Requests that failed before they had a delivery: malformed, or with no template to name their channels."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+
+from tidings.config.model import Config
+from tidings.core.channel import Channel
+from tidings.core.parsing import Invalid
+from tidings.core.ports import Runtime, Telemetry
+from tidings.core.queue_message import Again
+from tidings.core.repository import Documents
+from tidings.core.status import Reason
+from tidings.core.store import Index, Key, Place, Store, Table
+from tidings.core.values import checked_id, hashed
+from tidings.notifications.decisions import Fault
+from tidings.notifications.delivery import fault_wait
+from tidings.notifications.job import read_body
+from tidings.notifications.repository import history_places
+
+PROBLEM = "problem"
+
+
+@dataclass(frozen=True)
+class Problem:
+    notification_id: str
+    reason: Reason
+    detail: str
+    at: float
+    attempts: int
+    final: bool
+    channels: tuple[Channel, ...] = ()
+    template: str | None = None
+    user_id: str | None = None
+    trace_id: str | None = None
+
+
+def problem_key(notification_id: str) -> Key:
+    return Key(Table.DELIVERIES, hashed(notification_id), PROBLEM)
+
+
+def _places(problem: Problem) -> dict[Index, Place]:
+    return history_places(
+        problem.notification_id, problem.at, user_id=problem.user_id, address=None, trace_id=problem.trace_id
+    )
+
+
+def salvaged(body: str) -> tuple[dict[str, str], tuple[Channel, ...]]:
+    """The ids and channels that can be made out in a message, however malformed."""
+    try:
+        data = read_body(body)
+    except Invalid:
+        return {}, ()
+    request = data.get("detail", data.get("request"))
+    if not isinstance(request, dict):
+        return {}, ()
+    ids, channels = {}, []
+    for name in ("notificationId", "template", "userId", "traceId"):
+        with suppress(ValueError):
+            ids[name] = checked_id(request.get(name))
+    named = request.get("channel")
+    for channel in named[:10] if isinstance(named, list) else [named]:
+        with suppress(ValueError):
+            channels.append(Channel(str(channel)))
+    return ids, tuple(dict.fromkeys(channels))
+
+
+class Problems:
+    def __init__(self, store: Store, runtime: Runtime, telemetry: Telemetry, config: Config) -> None:
+        self._runtime = runtime
+        self._telemetry = telemetry
+        self._max_attempts = config.max_attempts
+        self.documents = Documents(
+            store, runtime, Problem, expires=lambda problem: problem.at + config.retention, places=_places
+        )
+
+    def record(self, body: str, fault: Fault, receives: int) -> Again:
+        """Puts the cause where `tidings status` finds it, and sends the message on toward the DLQ."""
+        # No wait mends a malformed message.
+        attempts = 1 if fault.reason is Reason.INVALID_REQUEST else self._max_attempts
+        # Having no row to count in, the message counts its own receives, which a redrive resets.
+        final = receives >= attempts
+        ids, channels = salvaged(body)
+        notification_id, trace_id = ids.get("notificationId"), ids.get("traceId")
+        if receives <= attempts:
+            self._telemetry.log(
+                "refused", notificationId=notification_id, traceId=trace_id, reason=fault.reason
+            )
+        if notification_id and receives <= attempts + 1:
+            problem = Problem(
+                notification_id,
+                fault.reason,
+                fault.detail[:1000],
+                round(self._runtime.now(), 3),
+                min(receives, attempts),
+                final,
+                channels,
+                ids.get("template"),
+                ids.get("userId"),
+                trace_id,
+            )
+            self.documents.set(problem_key(notification_id), problem)
+        return Again(
+            0 if final else math.ceil(fault_wait(fault.reason, receives, jitter=self._runtime.random()))
+        )

@@ -1,0 +1,157 @@
+"""The deliveries' rows: where they are, how they are found, and what is said when one changes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from tidings.config.model import Config
+from tidings.core.channel import Channel
+from tidings.core.metrics import Metric
+from tidings.core.ports import Runtime, Telemetry
+from tidings.core.repository import Documents, Seen
+from tidings.core.status import Status
+from tidings.core.store import Index, Item, Key, Place, Store, Table
+from tidings.core.time import sortable
+from tidings.core.values import Priority, hashed, shard
+from tidings.notifications.delivery import Delivery
+from tidings.notifications.job import life
+
+# An index partition takes 1,000 writes a second. A campaign can park, and a producer can stamp one
+# trace id on, several times that.
+DUE_SHARDS = 32
+TRACE_SHARDS = 8
+
+_COUNTED = {
+    Status.DELIVERED: Metric.DELIVERED,
+    Status.UNDELIVERED: Metric.UNDELIVERED,
+    Status.FAILED: Metric.FAILED,
+    Status.RETRYING: Metric.RETRIED,
+    Status.SKIPPED: Metric.SKIPPED,
+    Status.EXPIRED: Metric.EXPIRED,
+    Status.UNKNOWN: Metric.UNKNOWN,
+}
+_CHANNELS = frozenset(Channel)
+
+Observer = Callable[[Delivery | None, Delivery], None]
+
+
+def delivery_key(notification_id: str, channel: Channel) -> Key:
+    return Key(Table.DELIVERIES, hashed(notification_id), channel)
+
+
+def key_of_ref(ref: str) -> Key | None:
+    pk, channel, *_ = [*ref.split("-"), ""]
+    return Key(Table.DELIVERIES, pk, channel) if len(pk) == 32 and channel in _CHANNELS else None
+
+
+def is_delivery(key: Key) -> bool:
+    return key.table is Table.DELIVERIES and key.sk in _CHANNELS
+
+
+def partition(index: Index, value: str) -> str:
+    # Short, because three of these count toward the 1 KB that one write unit covers.
+    return hashed(value.lower() if index is Index.ADDRESS else value)[:20]
+
+
+def history_places(
+    name: str, created_at: float, *, user_id: str | None, address: str | None, trace_id: str | None
+) -> dict[Index, Place]:
+    sort = sortable(created_at) + hashed(name)[:6]
+    values = {Index.USER: user_id, Index.ADDRESS: address, Index.TRACE: trace_id}
+    places = {index: Place(partition(index, value), sort) for index, value in values.items() if value}
+    if trace := places.get(Index.TRACE):
+        places[Index.TRACE] = Place(f"{trace.partition}{shard(name, of=TRACE_SHARDS)}", sort)
+    return places
+
+
+def _places(row: Delivery) -> dict[Index, Place]:
+    name = f"{row.notification_id}/{row.channel}"
+    places = history_places(
+        name, row.created_at, user_id=row.user_id, address=row.address, trace_id=row.trace_id
+    )
+    if row.parked:
+        places[Index.DUE] = Place(
+            str(shard(name, of=DUE_SHARDS)), sortable(row.parked.until) + hashed(name)[:12]
+        )
+    return places
+
+
+class Ledger:
+    def __init__(
+        self,
+        store: Store,
+        runtime: Runtime,
+        telemetry: Telemetry,
+        config: Config,
+        observers: Sequence[Observer] = (),
+    ) -> None:
+        self._store = store
+        self._runtime = runtime
+        self._telemetry = telemetry
+        self._observers = observers
+
+        def expires(row: Delivery) -> float:
+            return max(row.expires_at, row.dead_at or 0) + config.retention
+
+        self.rows = Documents(store, runtime, Delivery, expires=expires, places=_places)
+
+    def change(
+        self,
+        key: Key,
+        change: Callable[[Delivery | None], Delivery | None],
+        seen: Seen[Delivery] | None = None,
+    ) -> Seen[Delivery]:
+        """As `Documents.change`, with the log line and the metrics that a change calls for."""
+        last: list[Delivery | None] = [None, None]
+
+        def watched(row: Delivery | None) -> Delivery | None:
+            last[:] = row, change(row)
+            return last[1]
+
+        result = self.rows.change(key, watched, seen)
+        before, after = last
+        if after is not None and result.value is after and after is not before:
+            self._report(before, after)
+        return result
+
+    def _report(self, before: Delivery | None, after: Delivery) -> None:
+        for observer in self._observers:
+            observer(before, after)
+        if after.status is Status.PROCESSING or (before and before.timeline == after.timeline):
+            return
+        if (before is None or before.status is not after.status) and after.status in _COUNTED:
+            self._telemetry.record(_COUNTED[after.status], of=after.channel)
+        self._telemetry.log(
+            after.status,
+            notificationId=after.notification_id,
+            channel=after.channel,
+            traceId=after.trace_id,
+            reason=after.reason,
+            detail=after.timeline[-1].detail if after.timeline else None,
+        )
+
+    def items(self, pk: str) -> list[Item]:
+        """All that is kept under one notification."""
+        return self._store.query(Table.DELIVERIES, pk)
+
+    def deliveries(self, notification_id: str) -> list[Delivery]:
+        items = self.items(hashed(notification_id))
+        return [self.rows.decode(item.data) for item in items if is_delivery(item.key)]
+
+    def cancel(self, notification_id: str) -> None:
+        """Withdraws whatever has not been sent, including what is still on its way to a worker."""
+        self._runtime.each(partial(self._cancel, notification_id), Channel)
+
+    def _cancel(self, notification_id: str, channel: Channel) -> None:
+        now = self._runtime.now()
+        # Where there is no row yet, this one stands in its place, so that a claim cannot get past it.
+        blank = Delivery(notification_id, channel, round(now, 3), round(now + life(Priority.BULK), 3))
+        self.change(
+            delivery_key(notification_id, channel), lambda row: (row or blank).cancelled("cancelled", now)
+        )
+
+
+def adopted(blank: Delivery, requested: Delivery) -> Delivery:
+    """A row that was cancelled ahead of its request, with the request's details filled in."""
+    now = blank.created_at
+    return replace(requested, created_at=min(now, requested.created_at)).cancelled("cancelled", now)

@@ -1,0 +1,100 @@
+"""What a producer asks for."""
+
+import json
+from typing import Annotated, Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from tidings.core.channel import Channels
+from tidings.core.parsing import Document, Invalid, Shape, check_limits
+from tidings.core.time import DAY, Instant, TimeZone
+from tidings.core.values import Id, Locale, Priority, hashed
+
+REQUESTED = "NotificationRequested"
+USER_UPDATED = "UserUpdated"
+USER_ERASED = "UserErased"
+STATUS_CHANGED = "NotificationStatusChanged"
+
+FURTHEST_SEND = 366 * DAY
+_TraceId = Annotated[
+    str,
+    Shape(r"^[^\u0000-\u001f\u007f]{1,255}$", "text of 1 to 255 characters, without control characters"),
+]
+
+
+class To(Document):
+    """Addresses as the producer typed them. A worker checks the one that it uses."""
+
+    email: Annotated[str, Field(max_length=320)] | None = None
+    phone: Annotated[str, Field(max_length=64)] | None = None
+    locale: Locale | None = None
+    time_zone: TimeZone | None = None
+
+
+class Attachment(Document):
+    key: Annotated[str, Field(min_length=1, max_length=1024)]
+    filename: Annotated[
+        str,
+        Shape(
+            r"^[^/\\\u0000-\u001f\u007f]{1,255}$",
+            "text of 1 to 255 characters, without slashes or control characters",
+        ),
+    ]
+    content_type: Annotated[
+        str,
+        Field(max_length=78),
+        Shape(
+            r"^[A-Za-z0-9.+_-]+/[A-Za-z0-9.+_-]+$",
+            'a media type of up to 78 characters with no parameters, such as "application/pdf"',
+        ),
+    ] = "application/octet-stream"
+
+
+class Request(Document):
+    notification_id: Id
+    template: Id
+    parameters: dict[str, Any] = Field(default_factory=dict)
+    user_id: Id | None = None
+    to: To | None = None
+    channel: Channels | None = None
+    priority: Priority | None = None
+    send_at: Instant | None = None
+    expires_at: Instant | None = None
+    attachments: Annotated[tuple[Attachment, ...], Field(max_length=10)] | None = None
+    trace_id: _TraceId | None = None
+    event_id: Id | None = None
+
+    @field_validator("parameters", mode="before", json_schema_input_type=dict[str, Any] | None)
+    @classmethod
+    def _null_is_empty(cls, value: object) -> object:
+        return {} if value is None else value
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        if self.user_id is None and not (self.to and (self.to.email or self.to.phone)):
+            raise ValueError("userId, or to with an email or a phone, is required")
+        if self.send_at and self.expires_at and self.expires_at <= self.send_at:
+            raise ValueError("expiresAt must be later than sendAt")
+        return self
+
+    def fingerprint(self) -> str:
+        """Equal for two requests that say the same thing to the same person."""
+        to = self.to or _NOBODY
+        same = [self.user_id, to.email, to.phone, self.template, self.parameters]
+        return hashed(json.dumps(same, sort_keys=True))[:16]
+
+    def check_send_at(self, now: float) -> None:
+        if self.send_at and self.send_at.timestamp() > now + FURTHEST_SEND:
+            raise Invalid.at("sendAt", "must be at most a year ahead")
+
+
+_NOBODY = To.model_construct()
+
+
+def parse_request(data: object) -> Request:
+    """A request from outside, held to the limits of size and depth."""
+    if not isinstance(data, dict):
+        raise Invalid.at("", "a request must be a JSON object")
+    # Tidings fills in these two, which must not push an accepted request over the limit.
+    check_limits({key: value for key, value in data.items() if key not in ("channel", "priority")}, "request")
+    return Request.parse(data)

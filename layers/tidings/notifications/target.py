@@ -1,0 +1,179 @@
+"""One place that a delivery goes to: its address, or for push one of several devices.
+
+This is where an outcome turns into a status, a wait or another attempt.
+"""
+
+from dataclasses import dataclass, replace
+from typing import assert_never
+
+from tidings.channels.device import Device
+from tidings.channels.outcome import Accepted, Outcome, Rejected, Throttled, Unavailable, Unknown
+from tidings.config.providers import Tracking
+from tidings.core.status import Reason, Status
+from tidings.core.time import DAY, MINUTE
+
+# The key of a delivery's target on every channel but push.
+ONLY = "-"
+
+_LONGEST_BACKOFF = 5 * MINUTE
+
+
+def backoff(failures: int, *, jitter: float, first: float = 1) -> float:
+    """The wait after this many failures; `jitter` is a draw from 0 to 1."""
+    # Jitter comes after the ceiling, or retries that reach the ceiling would fall into step.
+    return min(first * 2.0 ** min(failures - 1, 20), _LONGEST_BACKOFF) * (1 + jitter / 2)
+
+
+@dataclass(frozen=True)
+class Claim:
+    token: str
+    until: float
+    # The template's `on_unknown`, kept here so that a lapse can be judged without the template.
+    hold: bool = False
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What an outcome is judged by."""
+
+    now: float
+    jitter: float
+    max_attempts: int
+    receipt_wait: float
+    tracking: Tracking
+    critical: bool
+    probing: bool = False
+    can_fail_over: bool = False
+
+
+@dataclass(frozen=True)
+class Target:
+    status: Status = Status.PENDING
+    reason: Reason | None = None
+    provider: str | None = None
+    message_id: str | None = None
+    attempts: int = 0
+    unknowns: int = 0  # Since the last redrive.
+    throttles: int = 0
+    # A send may have gone out. From then on no other provider is used, and no status denies it.
+    in_doubt: bool = False
+    due_at: float | None = None
+    sent_at: float | None = None
+    claim: Claim | None = None
+    device: Device | None = None
+    code: str | None = None  # The provider's last answer, unless it was plain acceptance.
+
+    @property
+    def claimed(self) -> bool:
+        return self.status is Status.PROCESSING
+
+    @property
+    def waiting(self) -> bool:
+        """Another attempt is to come."""
+        resending = self.status is Status.UNKNOWN and self.due_at is not None
+        return resending or self.status in (Status.PENDING, Status.RETRYING)
+
+    @property
+    def spent(self) -> bool:
+        """Only a redrive can give it another attempt."""
+        return self.reason is Reason.ATTEMPTS_EXHAUSTED
+
+    def claimed_by(self, claim: Claim, provider: str) -> "Target":
+        # The attempt is counted now, so that a worker which dies has used one. A mere wait gives it back.
+        return replace(
+            self,
+            status=Status.PROCESSING,
+            provider=provider,
+            attempts=self.attempts + 1,
+            due_at=None,
+            claim=claim,
+        )
+
+    def released(self, *, due_at: float | None = None) -> "Target":
+        """Nothing was sent, and no attempt used."""
+        return replace(self, status=Status.RETRYING, attempts=self.attempts - 1, due_at=due_at, claim=None)
+
+    def stopped(self, status: Status, reason: Reason | None) -> "Target":
+        if self.in_doubt:
+            status, reason = Status.UNKNOWN, None
+        return replace(self, status=status, reason=reason, due_at=None)
+
+    def revived(self, now: float) -> "Target":
+        status = Status.UNKNOWN if self.in_doubt else Status.RETRYING
+        return replace(self, status=status, reason=None, attempts=0, unknowns=0, due_at=now)
+
+    def accepted(self, outcome: Accepted, now: float) -> "Target":
+        # A receipt that came before the provider's answer is not undone by it.
+        status, reason = self.status, self.reason
+        if status not in (Status.DELIVERED, Status.UNDELIVERED):
+            status, reason = Status.DELIVERED if outcome.delivered else Status.SENT_TO_PROVIDER, None
+        return replace(
+            self,
+            status=status,
+            reason=reason,
+            message_id=outcome.message_id or self.message_id,
+            sent_at=now,
+            due_at=None,
+            claim=None,
+            code=None,
+        )
+
+    def after(self, outcome: Outcome, terms: Terms) -> "Target":
+        """The target once the call that it was claimed for has ended."""
+        if isinstance(outcome, Accepted):
+            return self.accepted(outcome, terms.now)
+        answered = replace(self, code=outcome.code[:80])
+        match outcome:
+            case Rejected():
+                return replace(answered.stopped(Status.FAILED, outcome.reason), claim=None)
+            case Throttled():
+                return answered._throttled(outcome, terms)
+            case Unavailable():
+                return answered._unavailable(terms)
+            case Unknown():
+                return answered._unknown(terms)
+            case _:
+                assert_never(outcome)
+
+    def _throttled(self, outcome: Throttled, terms: Terms) -> "Target":
+        if outcome.retry_after is None:
+            wait = backoff(self.throttles + 1, jitter=terms.jitter)
+        elif outcome.provider_wide and terms.can_fail_over:
+            wait = 0
+        else:
+            wait = min(max(outcome.retry_after, 1), DAY)
+        return replace(self.released(due_at=round(terms.now + wait, 3)), throttles=self.throttles + 1)
+
+    def _unavailable(self, terms: Terms) -> "Target":
+        if terms.probing or terms.can_fail_over:
+            return self.released()
+        if self.attempts >= terms.max_attempts:
+            return replace(self._given_up(), claim=None)
+        due_at = round(terms.now + backoff(self.attempts, jitter=terms.jitter), 3)
+        return replace(self, status=Status.RETRYING, due_at=due_at, claim=None)
+
+    def _unknown(self, terms: Terms) -> "Target":
+        # The claim stays: should its worker only be slow, the answer that it brings still counts.
+        unknown = replace(
+            self,
+            status=Status.UNKNOWN,
+            in_doubt=True,
+            unknowns=self.unknowns + 1,
+            attempts=self.attempts - terms.probing,
+        )
+        if self.claim and self.claim.hold:
+            return unknown
+        most = terms.max_attempts
+        if terms.tracking is Tracking.COLLAPSES:
+            wait = backoff(unknown.unknowns, jitter=terms.jitter)
+        elif terms.tracking is Tracking.OUR_ID and not terms.critical:
+            wait = terms.receipt_wait
+        else:
+            wait, most = 0, min(most, 2)
+        if unknown.unknowns >= most or unknown.attempts >= terms.max_attempts:
+            return unknown._given_up()
+        return replace(unknown, due_at=round(terms.now + wait, 3))
+
+    def _given_up(self) -> "Target":
+        status = Status.UNKNOWN if self.in_doubt else Status.FAILED
+        return replace(self, status=status, reason=Reason.ATTEMPTS_EXHAUSTED, due_at=None)

@@ -1,0 +1,166 @@
+"""A notification as routes, commands and events give it. Its names are part of the public contract."""
+
+from typing import Any
+
+from tidings.channels.device import Device
+from tidings.core.channel import Channel
+from tidings.core.status import Reason, Status
+from tidings.core.time import iso, optional_iso
+from tidings.core.values import Priority
+from tidings.core.views import View
+from tidings.notifications.delivery import Delivery
+from tidings.notifications.rejected import Problem
+from tidings.notifications.target import Target
+from tidings.users.views import device_fields
+
+
+class EntryView(View):
+    at: str
+    status: Status
+    detail: str
+
+
+class DeviceResult(View):
+    token: str
+    platform: str
+    app: str
+    sandbox: bool
+    device_id: str | None
+    registered_at: str
+    status: Status
+    reason: Reason | None
+    provider: str | None
+    provider_message_id: str | None
+    answer: str | None
+    attempts: int
+
+
+class DeliveryView(View):
+    channel: Channel | None  # None for a request that failed before it had one.
+    priority: Priority | None = None
+    status: Status
+    reason: Reason | None = None
+    address: str | None = None
+    template_version: str | None = None
+    provider: str | None = None
+    provider_message_id: str | None = None
+    attempts: int = 0
+    created_at: str
+    due_at: str | None = None
+    expires_at: str | None = None
+    sent_at: str | None = None
+    read_at: str | None = None
+    digest_id: str | None = None
+    in_dlq: bool = False
+    devices: list[DeviceResult] | None = None
+    timeline: list[EntryView]
+
+
+class NotificationView(View):
+    notification_id: str
+    user_id: str | None
+    template: str | None
+    trace_id: str | None
+    campaign_id: str | None = None
+    deliveries: list[DeliveryView]
+
+
+class NotificationPage(View):
+    items: list[NotificationView]
+    next: str | None
+
+
+def _device_result(target: Target, device: Device) -> DeviceResult:
+    return DeviceResult(
+        **device_fields(device),
+        status=target.status,
+        reason=target.reason,
+        provider=target.provider,
+        provider_message_id=target.message_id,
+        answer=target.code,
+        attempts=target.attempts,
+    )
+
+
+def delivery_view(row: Delivery) -> DeliveryView:
+    targets = list(row.targets.values())
+    lead = next(
+        (target for target in targets if target.status is row.status), targets[0] if targets else Target()
+    )
+    entries = [(0, Status.PENDING, "accepted"), *row.timeline] if row.fingerprint else row.timeline
+    devices = [_device_result(target, target.device) for target in targets if target.device]
+    return DeliveryView(
+        channel=row.channel,
+        priority=row.priority if row.fingerprint else None,
+        status=row.status,
+        reason=row.reason,
+        address=row.address,
+        template_version=row.template_version,
+        provider=lead.provider,
+        provider_message_id=lead.message_id,
+        attempts=row.faults + max((target.attempts for target in targets), default=0),
+        created_at=iso(row.created_at),
+        due_at=optional_iso(row.due_at or row.next_try),
+        expires_at=iso(row.expires_at),
+        sent_at=optional_iso(min((target.sent_at for target in targets if target.sent_at), default=None)),
+        read_at=optional_iso(row.read_at),
+        digest_id=row.digest_id,
+        in_dlq=row.dead_at is not None,
+        devices=devices if row.channel is Channel.PUSH else None,
+        timeline=[
+            EntryView(at=iso(row.created_at + after_ms / 1000), status=status, detail=detail)
+            for after_ms, status, detail in entries
+        ],
+    )
+
+
+def notification_view(rows: list[Delivery]) -> NotificationView:
+    rows = sorted(rows, key=lambda row: list(Channel).index(row.channel))
+    first = min(rows, key=lambda row: row.created_at)
+    return NotificationView(
+        notification_id=first.notification_id,
+        user_id=first.user_id,
+        template=first.template,
+        trace_id=first.trace_id,
+        campaign_id=first.campaign_id,
+        deliveries=[delivery_view(row) for row in rows],
+    )
+
+
+def problem_view(problem: Problem) -> NotificationView:
+    status, at = Status.FAILED if problem.final else Status.RETRYING, iso(problem.at)
+    return NotificationView(
+        notification_id=problem.notification_id,
+        user_id=problem.user_id,
+        template=problem.template,
+        trace_id=problem.trace_id,
+        deliveries=[
+            DeliveryView(
+                channel=channel,
+                status=status,
+                reason=problem.reason,
+                attempts=problem.attempts,
+                created_at=at,
+                in_dlq=problem.final,
+                timeline=[EntryView(at=at, status=status, detail=problem.detail)],
+            )
+            for channel in problem.channels or (None,)
+        ],
+    )
+
+
+def status_change(before: Delivery | None, after: Delivery | None) -> dict[str, Any] | None:
+    """The detail of a `NotificationStatusChanged` event, if this write calls for one. It holds no address."""
+    if after is None or after.fingerprint is None:
+        return None
+    was = (before.status, before.reason, before.read_at) if before and before.fingerprint else None
+    if (after.status, after.reason, after.read_at) == (was or (Status.PENDING, None, None)):
+        return None
+    view = delivery_view(after)
+    notification = notification_view([after]).dump()
+    del notification["deliveries"]
+    return (
+        notification
+        | view.model_dump(mode="json", exclude={"address", "devices", "timeline"})
+        | {"previousStatus": was[0] if was else None, "at": view.timeline[-1].at}
+    )

@@ -1,0 +1,200 @@
+"""Digests: many deliveries go into one, and none is lost or repeated at the window's edge.
+
+An event joins by marking its own row, listing itself, and then checking that the digest is not sealed.
+The digest seals itself and then reads the list. Where the two cross, the event's row decides: either
+the digest marks it DIGESTED first, or the event moves it on to the next digest.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from tidings.config.lanes import Lane
+from tidings.config.model import Config
+from tidings.core.channel import Channel
+from tidings.core.ports import LONGEST_DELAY, Queues, Runtime
+from tidings.core.repository import PAGE, Documents, Seen
+from tidings.core.status import Reason, Status
+from tidings.core.store import Key, Store, Table
+from tidings.core.time import DAY, MINUTE, sortable
+from tidings.core.values import hashed
+from tidings.notifications.delivery import Delivery
+from tidings.notifications.handle import Tracked
+from tidings.notifications.job import Job
+from tidings.notifications.repository import Ledger, delivery_key
+from tidings.templates.rendering import DIGEST_EVENTS, digest_parameters
+
+_EVENT = "event#"
+# An event that its digest has not taken by then, say because the digest was cancelled, joins another.
+_BACKSTOP = 15 * MINUTE
+
+
+@dataclass(frozen=True)
+class _Open:
+    digest_id: str
+    closes_at: float
+
+
+@dataclass(frozen=True)
+class _Event:
+    parameters: dict[str, Any]
+    notification_id: str
+    kept_until: float
+
+
+@dataclass(frozen=True)
+class _Sealed:
+    """How far the reading of the list has come. A page is agreed on here before any of it is taken."""
+
+    kept_until: float
+    page: dict[str, str] = field(default_factory=dict)  # Notification ids, by their place in the list.
+    read: bool = False
+    count: int = 0
+    oldest: tuple[str, ...] = ()
+    latest: str | None = None
+
+
+def digest_partition(digest_id: str) -> str:
+    return f"digest#{hashed(digest_id)}"
+
+
+def _key(digest_id: str, sk: str = "sealed") -> Key:
+    return Key(Table.DELIVERIES, digest_partition(digest_id), sk)
+
+
+class Digests:
+    def __init__(
+        self, store: Store, runtime: Runtime, ledger: Ledger, queues: Queues, config: Config
+    ) -> None:
+        self._store = store
+        self._runtime = runtime
+        self._ledger = ledger
+        self._queues = queues
+        # Long enough for a digest that spends the whole of a DLQ's 14 days there.
+        self._kept = max(config.retention, 18 * DAY)
+        self._open = Documents(store, runtime, _Open, expires=lambda digest: digest.closes_at + DAY)
+        self._events = Documents(store, runtime, _Event, expires=lambda event: event.kept_until)
+        self._sealed = Documents(store, runtime, _Sealed, expires=lambda sealed: sealed.kept_until)
+
+    def join(self, tracked: Tracked, job: Job, lane: Lane, group: Sequence[str], window: float) -> bool:
+        """Says whether the event now waits in a digest. If not, its row has changed: look again."""
+        row, closed = tracked.row, None
+        if row.digest_id and row.due_at:
+            if self._list(tracked, job, _Open(row.digest_id, row.due_at), leaving=row.digest_id):
+                return True
+            closed = row.digest_id
+        while tracked.row.free and not tracked.in_conflict:
+            digest = self._current(Key(Table.DELIVERIES, f"window#{hashed(*group)}"), window, closed)
+            self._start(digest, job, lane, tracked.row.address)
+            if self._list(tracked, job, digest, leaving=tracked.row.digest_id):
+                return True
+            closed = digest.digest_id
+        return False
+
+    def _current(self, key: Key, window: float, closed: str | None) -> _Open:
+        now = self._runtime.now()
+        new = _Open(f"digest:{self._runtime.token()}{self._runtime.token()}", round(now + window, 3))
+
+        def opened(digest: _Open | None) -> _Open:
+            return digest if digest and now < digest.closes_at and digest.digest_id != closed else new
+
+        return self._open.change(key, opened).value or new
+
+    def _start(self, digest: _Open, event: Job, lane: Lane, address: str | None) -> None:
+        """Gives the digest a delivery of its own, which the sweeper will queue if nothing else does."""
+        now = self._runtime.now()
+        dropped: dict[str, Any] = {
+            "expires_at": None,
+            "attachments": None,
+            "event_id": None,
+            "parameters": {},
+        }
+        request = event.request.model_copy(
+            update=dropped
+            | {"notification_id": digest.digest_id, "send_at": None, "channel": (lane.channel,)}
+        )
+        job = Job(request, now, is_digest=True)
+        expires_at = job.expiry(lane.priority, due_at=digest.closes_at)
+        new = (
+            replace(Delivery.requested(job, lane.channel, lane.priority), address=address)
+            .held(Reason.DIGEST, digest.closes_at, now, expires_at=expires_at)
+            .parked_until(digest.closes_at, job.encode(now))
+        )
+        made = self._ledger.change(delivery_key(digest.digest_id, lane.channel), lambda row: row or new).value
+        if made is new and digest.closes_at - now < LONGEST_DELAY:
+            self._queues.send(lane.name, [job.encode(now)], delay=max(int(digest.closes_at - now) + 1, 0))
+
+    def _list(self, tracked: Tracked, job: Job, digest: _Open, *, leaving: str | None) -> bool:
+        now = self._runtime.now()
+
+        def waiting(row: Delivery) -> Delivery:
+            if not row.free or row.digest_id != leaving:
+                return row
+            expires_at = job.expiry(row.priority, due_at=digest.closes_at)
+            held = row.held(Reason.DIGEST, digest.closes_at, now, expires_at=expires_at)
+            look_at = max(digest.closes_at, now) + _BACKSTOP
+            return replace(held, digest_id=digest.digest_id).parked_until(look_at, job.encode(now))
+
+        row = tracked.apply(waiting)
+        if tracked.in_conflict or not row.free or row.digest_id != digest.digest_id:
+            return False
+        event = _Event(job.request.parameters, row.notification_id, digest.closes_at + self._kept)
+        place = f"{_EVENT}{sortable(row.created_at)}{hashed(row.notification_id)}"
+        self._events.set(_key(digest.digest_id, place), event)
+        sealed, own = _key(digest.digest_id), delivery_key(digest.digest_id, row.channel)
+        items = self._store.get_many([sealed, own])
+        delivery = self._ledger.rows.open(items.get(own)).value
+        return sealed not in items and delivery is not None and not delivery.finished
+
+    def collect(self, digest_id: str, channel: Channel, *, by: float) -> dict[str, Any] | None:
+        """The digest's parameters, with a count of 0 if it is empty; None if time ran out, to go on later."""
+        key, new = _key(digest_id), _Sealed(self._runtime.now() + self._kept)
+        seen = self._sealed.change(key, lambda sealed: sealed or new)
+        while not (sealed := seen.value or new).read:
+            if self._runtime.now() >= by:
+                return None
+            seen = self._turn_page(digest_id, channel, Seen(sealed, seen.version))
+        places = [*sealed.oldest, *([sealed.latest] if sealed.latest else [])]
+        items = self._store.get_many([_key(digest_id, place) for place in places])
+        events = {item.key.sk: self._events.decode(item.data).parameters for item in items.values()}
+        oldest = [events[place] for place in sealed.oldest if place in events]
+        return digest_parameters(oldest, count=sealed.count, latest=events.get(sealed.latest or "", {}))
+
+    def _turn_page(self, digest_id: str, channel: Channel, seen: Seen[_Sealed]) -> Seen[_Sealed]:
+        sealed = seen.value
+        assert sealed is not None
+        places = sorted(sealed.page)
+        ours = self._runtime.each(partial(self._take, digest_id, channel), [sealed.page[at] for at in places])
+        taken = [place for place, is_ours in zip(places, ours, strict=True) if is_ours]
+        items = self._store.query(
+            Table.DELIVERIES,
+            digest_partition(digest_id),
+            prefix=_EVENT,
+            after=max(places, default=None),
+            limit=PAGE,
+        )
+        turned = replace(
+            sealed,
+            page={item.key.sk: self._events.decode(item.data).notification_id for item in items},
+            read=not items,
+            count=sealed.count + len(taken),
+            oldest=(*sealed.oldest, *taken)[:DIGEST_EVENTS],
+            latest=taken[-1] if taken else sealed.latest,
+        )
+        return self._sealed.change(
+            _key(digest_id), lambda current: turned if current == sealed else None, seen
+        )
+
+    def _take(self, digest_id: str, channel: Channel, notification_id: str) -> bool:
+        now = self._runtime.now()
+
+        def taken(row: Delivery | None) -> Delivery | None:
+            if row is None or row.digest_id != digest_id:
+                return None
+            if row.expires_at <= min(now, row.due_at or now):
+                return row.ended(Status.EXPIRED, None, "expired before its digest was due", now)
+            return row.ended(Status.DIGESTED, None, f"merged into {digest_id}", now)
+
+        row = self._ledger.change(delivery_key(notification_id, channel), taken).value
+        return row is not None and row.status is Status.DIGESTED and row.digest_id == digest_id

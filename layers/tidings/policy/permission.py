@@ -1,0 +1,54 @@
+"""Whether a delivery may go to this person at all."""
+
+import re
+from fnmatch import fnmatchcase
+
+from tidings.config.model import Config, category_of
+from tidings.core.addresses import phone_region
+from tidings.core.channel import Channel
+from tidings.core.status import Reason, Status
+from tidings.notifications.decisions import End, skip
+from tidings.notifications.recipient import Recipient
+from tidings.users.suppression import Suppression
+
+
+def refusal(
+    recipient: Recipient, channel: Channel, category: str, suppression: Suppression, config: Config
+) -> End | None:
+    if recipient.flaw:
+        return End(Status.FAILED, Reason.INVALID_ADDRESS, recipient.flaw)
+    rules = category_of(config, category)
+    preferences = recipient.profile and recipient.profile.preferences
+    opted_out = category in suppression.unsubscribed or (
+        preferences and not preferences.allows(category, channel)
+    )
+    if opted_out and not rules.required:
+        return skip(Reason.OPTED_OUT, f"the person has turned off {category} by {channel}")
+    if not recipient.reachable(channel):
+        return skip(Reason.NO_ADDRESS, f"the person cannot be reached by {channel}")
+    if cause := suppression.against(rules):
+        return skip(Reason.SUPPRESSED, f"the address is on the suppression list: {cause}")
+    if config.allow_recipients is not None and not _allowed(recipient, config.allow_recipients):
+        return skip(Reason.NOT_ALLOWED, "the recipient is not in allow_recipients")
+    countries = config.sms_countries if config.sms_countries is not None else (config.default_region,)
+    restricted = channel is Channel.SMS and "*" not in countries
+    if restricted and recipient.address and (country := phone_region(recipient.address)) not in countries:
+        return skip(Reason.NOT_ALLOWED, f"the number's country, {country}, is not in sms_countries")
+    return None
+
+
+def _allowed(recipient: Recipient, patterns: tuple[str, ...]) -> bool:
+    # Push and the inbox have no address of their own, so the profile's stand in.
+    profile = recipient.profile
+    addresses = [recipient.address] if recipient.address or not profile else [profile.email, profile.phone]
+    for pattern in patterns:
+        if pattern.startswith("user:"):
+            if recipient.user_id is not None and fnmatchcase(
+                recipient.user_id, pattern.removeprefix("user:")
+            ):
+                return True
+            continue
+        plain = re.sub(r"[\s().-]", "", pattern) if pattern.startswith("+") else pattern.lower()
+        if any(address and fnmatchcase(address.lower(), plain) for address in addresses):
+            return True
+    return False

@@ -1,0 +1,1 @@
+"""Each provider's rate limiter and circuit breaker, shared by all workers."""

@@ -1,0 +1,1 @@
+"""Timers, and the other work that runs each minute."""

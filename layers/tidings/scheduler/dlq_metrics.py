@@ -1,0 +1,22 @@
+"""Counts what lies in the dead-letter queues, so that one alarm can watch them all."""
+
+from tidings.config.deployment import dlq_of, target_dlq_of
+from tidings.config.lanes import FEEDER, RECEIPTS, ROUTER, STATUS_FAILURES, SWEEPER, lanes_of
+from tidings.config.model import Config
+from tidings.core.metrics import Metric
+from tidings.core.ports import Queues, Runtime, Telemetry
+
+
+def counted_queues(config: Config) -> dict[Metric, list[str]]:
+    targets = [*(lane.name for lane in lanes_of(config)), ROUTER]
+    dlqs = [dlq_of(queue) for queue in (*targets, RECEIPTS, SWEEPER, FEEDER)]
+    return {
+        Metric.DEAD_LETTERS: [*dlqs, STATUS_FAILURES] if config.status_events else dlqs,
+        Metric.STRANDED_EVENTS: [target_dlq_of(queue) for queue in targets],
+    }
+
+
+def take_census(config: Config, queues: Queues, runtime: Runtime, telemetry: Telemetry) -> None:
+    for metric, names in counted_queues(config).items():
+        # Messages in flight count too: someone who is looking at a dead letter has not dealt with it.
+        telemetry.record(metric, sum(map(sum, runtime.each(queues.depth, names))))

@@ -1,1 +1,0 @@
-"""Use cases, written over the ports in `ports` and `store`."""

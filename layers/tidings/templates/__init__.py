@@ -1,0 +1,1 @@
+"""Templates: their model, rendering, checks and versions."""

@@ -1,0 +1,188 @@
+"""Everything that can be found wrong with a template before it is sent."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from pydantic_core import to_json
+
+from tidings.channels.message import Content, EmailContent, PushContent, SmsContent
+from tidings.channels.sms_segments import outside_gsm, sms_size
+from tidings.config.model import Config
+from tidings.core.parsing import Flaw, nearest
+from tidings.templates.liquid import Unrenderable, environment, parsed
+from tidings.templates.liquid_variables import Use, uses
+from tidings.templates.model import Template
+from tidings.templates.rendering import Reader, RenderError, digest_parameters, render, render_key, variables
+
+_PUSH_BYTES = 4096
+_GMAIL_CLIPS_AT = 102 * 1024
+_SAMPLE_USER = {"id": "10", "email": "ana@example.com", "phone": "+12025550143"}
+_SAMPLE_UNSUBSCRIBE_URL = "https://example.com/unsubscribe/sample"
+_NOT_LIQUID = {"app", "template", "language"}
+
+_LIQUID = re.compile(r"\{%-?\s*raw\b.*?(?:endraw|\Z)|\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)", re.DOTALL)
+_SINGLE_BRACES = re.compile(r"\{ *([^\W\d][\w.]*) *\}")
+
+
+@dataclass
+class Findings:
+    """A template with errors is not published. Warnings are for its author to judge."""
+
+    errors: list[Flaw] = field(default_factory=list)
+    warnings: list[Flaw] = field(default_factory=list)
+
+
+def _texts(name: str, value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, str):
+        yield name, value
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _texts(f"{name}.{key}", item)
+
+
+def _sources(template: Template) -> Iterator[tuple[str, str]]:
+    """Each piece of Liquid, with the name of its field."""
+    for name, window in (("dedupe", template.dedupe), ("digest", template.digest)):
+        if window and window.key:
+            yield f"{name}.key", window.key
+    for name, _, _, section in template.sections():
+        yield from _texts(name, {key: item for key, item in section.dump().items() if key not in _NOT_LIQUID})
+
+
+def _parsed_uses(template: Template) -> Iterator[tuple[str, Use]]:
+    for name, source in _sources(template):
+        try:
+            yield from ((name, use) for use in uses(parsed(source)))
+        except Unrenderable:
+            continue
+
+
+def paths_read(template: Template) -> set[str]:
+    """Such as `orderId` and `user.name`, in any channel, locale or branch."""
+    return {str(use) for _, use in _parsed_uses(template)}
+
+
+def basic_flaws(template: Template, config: Config) -> list[Flaw]:
+    """What would fail whatever the parameters: the category, syntax and filters."""
+    flaws = []
+    if template.category not in config.categories:
+        hint = nearest(template.category, config.categories) or "."
+        advice = f"is not in tidings.toml{hint} To add it, write [categories.{template.category[:40]}] there"
+        flaws.append(Flaw("category", advice))
+    known = environment(html=False).filters
+    for name, source in _sources(template):
+        try:
+            used = parsed(source).analyze().filters
+        except Unrenderable as error:
+            flaws.append(Flaw(name, str(error)))
+            continue
+        for unknown in sorted(used.keys() - known.keys()):
+            flaws.append(Flaw(name, f"there is no filter named {unknown}{nearest(unknown, known)}"))
+    return flaws
+
+
+def sample_parameters(template: Template, given: dict[str, Any] | None = None) -> dict[str, Any]:
+    """The sample with `given` laid over it. A digest gets three such events."""
+    parameters = {**template.sample, **(given or {})}
+    if not template.digest:
+        return parameters
+    chosen: dict[str, Any] = {key: parameters.pop(key) for key in ("count", "events") if key in parameters}
+    return {**digest_parameters([parameters] * 3), **chosen}
+
+
+def sample_reader(
+    template: Template, config: Config, parameters: dict[str, Any], locale: str | None = None
+) -> Reader:
+    """An invented person, with whatever the sample gives as `user`, and [name] for a name that it lacks."""
+    given = parameters["user"] if isinstance(parameters.get("user"), dict) else {}
+    attributes: dict[str, Any] = {}
+    for _, use in _parsed_uses(template):
+        path = [part for part in use.path[1:] if part != "attributes"]
+        if use.path[0] == "user" and path and not use.optional:
+            value: Any = f"[{path[-1]}]"
+            for part in reversed(path[1:]):
+                value = {part: value}
+            known = attributes.get(str(path[0]))
+            both = isinstance(known, dict) and isinstance(value, dict)
+            attributes[str(path[0])] = {**known, **value} if both else value  # type: ignore[dict-item]
+    stated = given.get("attributes")
+    attributes |= {**given, **(stated if isinstance(stated, dict) else {})}
+    category = config.categories.get(template.category)
+    return Reader(
+        {**_SAMPLE_USER, **given, "attributes": attributes},
+        locale or config.default_locale,
+        config.default_time_zone,
+        _SAMPLE_UNSUBSCRIBE_URL if category and category.marketing else None,
+    )
+
+
+def _absent(use: Use, names: dict[str, Any]) -> str | None:
+    """Advice, if the sample surely lacks this variable."""
+    value: Any = names
+    for part in use.path:
+        if not isinstance(value, dict) or part in ("size", "first", "last"):
+            return None
+        if value.get(part) is None:
+            others = [key for key in value if not key.startswith("@") and key not in ("user", part)]
+            return f"{use} is not in the sample{nearest(str(part), others, cutoff=0.6)}"
+        value = value[part]
+    return None
+
+
+def _variable_findings(template: Template, names: dict[str, Any], found: Findings) -> None:
+    for name, use in _parsed_uses(template):
+        if use.path[0] == "user":
+            if not use.optional and use.path[1:2] not in [(), ("locale",), ("timeZone",), ("id",)]:
+                advice = f"fails for a person with no {use}; give it a default: {{{{ {use} | default: … }}}}"
+                found.warnings.append(Flaw(name, advice))
+        elif use.path == ("unsubscribe_url",) and "unsubscribe_url" not in names:
+            if not use.optional:
+                found.errors.append(Flaw(name, "unsubscribe_url is set only in a marketing category"))
+        elif advice_or_none := _absent(use, names):
+            (found.warnings if use.optional else found.errors).append(Flaw(name, advice_or_none))
+    for name, source in _sources(template):
+        for word in _SINGLE_BRACES.findall(_LIQUID.sub(" ", source)):
+            advice = f"{{{word}}} would be sent as it is; for the value, write {{{{ {word} }}}}"
+            found.errors.append(Flaw(name, advice))
+
+
+def size_findings(name: str, content: Content, found: Findings) -> None:
+    match content:
+        case SmsContent(text) if (size := sms_size(text)).segments > 1:
+            advice = f"needs {size.segments} {size.encoding} segments, and each is charged"
+            if odd := outside_gsm(text):
+                advice += f"; it is UCS-2 because of {', '.join(map(repr, odd[:5]))}"
+            found.warnings.append(Flaw(f"{name}.text", advice))
+        case PushContent() if (length := len(to_json(asdict(content)))) > _PUSH_BYTES:
+            found.errors.append(Flaw(name, f"is about {length:,} bytes, and a push holds {_PUSH_BYTES:,}"))
+        case EmailContent(html=str(html)) if (length := len(html.encode())) > _GMAIL_CLIPS_AT:
+            advice = f"is {length:,} bytes, and Gmail hides what comes after {_GMAIL_CLIPS_AT:,}"
+            found.warnings.append(Flaw(f"{name}.html", advice))
+
+
+def check_template(template: Template, config: Config) -> Findings:
+    """Checks every section of every locale, and renders each with the sample."""
+    found = Findings(basic_flaws(template, config))
+    parameters = sample_parameters(template)
+    reader = sample_reader(template, config, parameters)
+    _variable_findings(template, variables(parameters, reader), found)
+    explained = {flaw.field for flaw in found.errors}
+    failures = []
+    for name, window in (("dedupe", template.dedupe), ("digest", template.digest)):
+        try:
+            if window and window.key:
+                render_key(window.key, template.sample, reader)
+        except RenderError as error:
+            failures.append(Flaw(f"{name}.key", error.reason))
+    # Without its locales, so that the default sections are met whatever the default locale is.
+    plain = template.model_copy(update={"locales": {}})
+    for name, tag, channel, _ in template.sections():
+        local = Reader(reader.user, tag or reader.locale, reader.time_zone, reader.unsubscribe_url)
+        try:
+            size_findings(name, render(template if tag else plain, channel, parameters, local), found)
+        except RenderError as error:
+            failures.append(Flaw(error.field, error.reason))
+    found.errors += [flaw for flaw in failures if flaw.field not in explained]
+    return Findings(list(dict.fromkeys(found.errors)), list(dict.fromkeys(found.warnings)))

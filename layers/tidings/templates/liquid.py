@@ -1,0 +1,180 @@
+"""Liquid as Tidings runs it: bounded, strict about what is missing, and with no value in its errors."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import cache, lru_cache
+from typing import Any, TextIO
+
+from liquid import BoundTemplate, Environment, FalsyStrictUndefined, RenderContext, Token, Undefined
+from liquid.builtin.output import Output, OutputNode
+from liquid.builtin.tags.for_tag import ForNode, ForTag
+from liquid.exceptions import (
+    LiquidError,
+    LiquidSyntaxError,
+    LoopIterationLimitError,
+    ResourceLimitError,
+    UndefinedError,
+    UnknownFilterError,
+)
+from liquid.stringify import to_liquid_string
+from liquid.undefined import UNDEFINED
+
+from tidings.templates.filters import FILTERS
+
+MAX_LOOPS = 10_000
+MAX_OUTPUT_BYTES = 512 * 1024
+
+_VARIABLE = re.compile(r"(?:[\w-]+|\[[^\]]*\])(?:\.[\w-]+|\[[^\]]*\])*")
+
+
+class Unrenderable(Exception):
+    """Its text quotes the template, never the data."""
+
+
+def _written_at(token: Token | None) -> str:
+    """A variable as the template spells it. Liquid's own wording fills in the `b` of `a[b]`."""
+    match = _VARIABLE.match(token.source, token.start_index) if token else None
+    return match[0][:100] if match else "a value"
+
+
+class _Context(RenderContext):
+    def get(self, path: list[object], *, token: Token | None, default: object = UNDEFINED) -> object:
+        value = super().get(path, token=token, default=default)
+        return self.env.undefined("null", token=token) if value is None else value
+
+    def filter(self, name: str, token: Token | None) -> Callable[..., object]:
+        apply = super().filter(name, token)
+        if name == "default":
+            return apply
+
+        def strictly(*values: object, **options: object) -> object:
+            # Left alone, `plus` reads a missing value as 0 and `date` as nothing.
+            for value in (*values, *options.values()):
+                if isinstance(value, Undefined):
+                    raise UndefinedError(token=value.token)
+                _check_range(value)
+            if name == "join":
+                _check_printable(values[0], token)
+            try:
+                result = apply(*values, **options)
+            except Exception:
+                raise Unrenderable(f"the {name} filter cannot use {_filtered_at(token)}") from None
+            if result is None:
+                return self.env.undefined("null", token=token)
+            if isinstance(result, str) and len(result) > MAX_OUTPUT_BYTES:
+                raise ResourceLimitError(token=token)
+            return result
+
+        return strictly
+
+
+def _filtered_at(token: Token | None) -> str:
+    before = token.source[max(0, token.start_index - 200) : token.start_index] if token else ""
+    subject = re.split(r"\{\{-?|\{%-?|=", before)[-1].partition("|")[0].strip()
+    return f"the value of {subject}" if subject else "its value"
+
+
+def _check_range(value: object) -> None:
+    if isinstance(value, range) and value[MAX_LOOPS:]:
+        raise LoopIterationLimitError(token=None)
+
+
+def _check_printable(value: object, token: Token | None) -> None:
+    for item in value if isinstance(value, list) else [value]:
+        if isinstance(item, Undefined):
+            raise UndefinedError(token=item.token)
+        if item is None:
+            raise Unrenderable(f"{_written_at(token)} meets a null value")
+        if isinstance(item, dict | list):
+            raise Unrenderable(f"{_written_at(token)} meets an object; print one of its fields")
+
+
+class _Printed(OutputNode):
+    def render_to_output(self, context: RenderContext, buffer: TextIO) -> int:
+        value = self.expression.evaluate(context)
+        if not isinstance(value, str):
+            _check_printable(value, self.expression.token)
+        return buffer.write(to_liquid_string(value, context.autoescape))
+
+
+class _Print(Output):
+    node_class = _Printed
+
+
+class _Looped(ForNode):
+    def render_to_output(self, context: RenderContext, buffer: TextIO) -> int:
+        # Liquid builds a reversed range in full before it looks at the limit.
+        _check_range(self.expression.iterable.evaluate(context))
+        return super().render_to_output(context, buffer)
+
+
+class _Loop(ForTag):
+    node_class = _Looped
+
+
+class _Text(BoundTemplate):
+    context_class = _Context
+
+
+class _Bounded(Environment):
+    loop_iteration_limit = MAX_LOOPS
+    output_stream_limit = MAX_OUTPUT_BYTES
+    local_namespace_limit = 4 * MAX_OUTPUT_BYTES
+    template_class = _Text
+    # Otherwise the space in `{% if a %} {% endif %}` is dropped.
+    suppress_blank_control_flow_blocks = False
+
+
+@cache
+def environment(*, html: bool) -> Environment:
+    made = _Bounded(autoescape=html, undefined=FalsyStrictUndefined)
+    made.add_tag(_Print)
+    made.add_tag(_Loop)
+    # A template is self-contained: there is nothing to include.
+    del made.tags["include"], made.tags["render"]
+    for name, function in FILTERS.items():
+        function.with_context = True  # type: ignore[attr-defined]
+        made.add_filter(name, function)
+    return made
+
+
+@lru_cache(maxsize=2048)
+def parsed(source: str, html: bool = False) -> BoundTemplate:
+    """Threads can share the result: each rendering has its own context."""
+    try:
+        return environment(html=html).from_string(source)
+    except LiquidError as error:
+        raise Unrenderable(_syntax(error)) from None
+
+
+def _syntax(error: LiquidError) -> str:
+    token = error.token
+    if token is None or token.start_index < 0 or not token.source:
+        return f"is not valid Liquid: {error.message}"
+    start = token.source.rfind("\n", 0, token.start_index) + 1
+    near = token.source[max(start, token.start_index - 20) : token.start_index + 40].partition("\n")[0]
+    return f"is not valid Liquid: {error.message}, near `{near.strip()}`"
+
+
+def fill(source: str, variables: Mapping[str, Any], *, html: bool) -> str:
+    text = parsed(source, html)
+    try:
+        return text.render(variables)
+    except Unrenderable:
+        raise
+    except UndefinedError as error:
+        reason = f"{_written_at(error.token)} is missing or null"
+    except UnknownFilterError as error:
+        reason = f"there is no filter named {_written_at(error.token)}"
+    except LoopIterationLimitError:
+        reason = f"loops more than {MAX_LOOPS:,} times"
+    except ResourceLimitError:
+        reason = f"is too large; the limit is {MAX_OUTPUT_BYTES:,} bytes"
+    except LiquidSyntaxError as error:
+        reason = _syntax(error)
+    except LiquidError as error:
+        line = error.token.source[error.token.start_index :][:40].partition("\n")[0] if error.token else ""
+        reason = f"a value is missing or of the wrong type, near `{line}`"
+    except (ArithmeticError, TypeError, ValueError, LookupError):
+        reason = "a value is of the wrong type or out of range"
+    raise Unrenderable(reason)

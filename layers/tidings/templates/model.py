@@ -1,0 +1,249 @@
+"""A template: what to say on each channel, and the policy for saying it."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt, model_validator
+from pydantic.alias_generators import to_camel, to_snake
+from pydantic_core import to_json
+
+from tidings.core.channel import Channel
+from tidings.core.parsing import Flaw, Invalid, Settings, Shape, TooLarge, check_limits, read_json
+from tidings.core.time import DAY, Duration
+from tidings.core.values import Locale, Priority, hashed
+
+# As JSON, with its HTML and layout. A DynamoDB item holds 400 KB.
+MAX_TEMPLATE_BYTES = 256 * 1024
+
+_CONTENT_SLOT = re.compile(r"\{\{-?\s*content\s*-?\}\}")
+
+
+def _within_a_month(seconds: float) -> float:
+    if seconds > 30 * DAY:
+        raise ValueError("must be at most 30d")
+    return seconds
+
+
+def _as_json(value: dict[str, Any]) -> dict[str, Any]:
+    """TOML has dates and JSON has none, so they become the text that a producer would send."""
+    check_limits(value, "table")
+    plain: dict[str, Any] = read_json(to_json(value))
+    return plain
+
+
+Text = Annotated[str, Field(min_length=1)]
+Period = Annotated[Duration, AfterValidator(_within_a_month)]
+JsonObject = Annotated[dict[str, Any], AfterValidator(_as_json)]
+OnUnknown = Annotated[
+    Literal["resend", "hold"], BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
+]
+
+
+class Email(Settings):
+    subject: Text
+    text: Text | None = None
+    html: Text | None = None
+    # `self_contained` folds these two into `html`.
+    html_file: Text | None = None
+    layout: Text | None = None
+
+    @model_validator(mode="after")
+    def _has_one_body(self) -> Self:
+        if self.html and self.html_file:
+            raise ValueError("takes html or html_file, not both")
+        if not (self.text or self.html or self.html_file):
+            raise ValueError("needs text, html or html_file")
+        if self.layout and not (self.html or self.html_file):
+            raise ValueError("has a layout, so it needs html or html_file to put in it")
+        return self
+
+
+class Sms(Settings):
+    text: Text
+    # Providers take 1,600 characters at most.
+    max_segments: Annotated[StrictInt, Field(ge=1, le=10)] = 3
+
+
+class Push(Settings):
+    title: Text | None = None
+    body: Text | None = None
+    app: Text | None = None
+    collapse_key: Text | None = None
+    data: JsonObject = Field(default_factory=dict)
+    badge: Annotated[StrictInt, Field(ge=0)] | Text | None = None
+    sound: Text | None = None
+    silent: StrictBool = False
+
+    @model_validator(mode="after")
+    def _shows_something(self) -> Self:
+        if not (self.silent or self.title or self.body):
+            raise ValueError("needs a title or a body, unless silent = true")
+        return self
+
+
+_Language = Annotated[
+    str, Shape(r"^[A-Za-z]{2,3}([-_][A-Za-z]{2,4})?$", 'a language code, such as "en" or "pt_BR"')
+]
+
+
+class WhatsApp(Settings):
+    template: Text
+    language: _Language | None = None
+    parameters: tuple[Text, ...] = ()
+
+
+class InApp(Settings):
+    title: Text
+    body: Text | None = None
+    url: Text | None = None
+
+
+Section = Email | Sms | Push | WhatsApp | InApp
+
+
+class Sections(Settings):
+    email: Email | None = None
+    sms: Sms | None = None
+    push: Push | None = None
+    whatsapp: WhatsApp | None = None
+    in_app: InApp | None = None
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        return tuple(channel for channel in Channel if getattr(self, channel.lower()))
+
+
+class Window(Settings):
+    """Without a key, there is one window for each person and template."""
+
+    window: Period
+    key: Text | None = None
+
+
+class Fallback(Settings):
+    order: tuple[Channel, ...]
+    wait: Period
+
+    @model_validator(mode="after")
+    def _has_somewhere_to_fall(self) -> Self:
+        if len(self.order) < 2 or len(set(self.order)) < len(self.order):
+            raise ValueError("order must list two or more channels, each once")
+        return self
+
+
+class Template(Sections):
+    category: Text
+    priority: Priority = Priority.TRANSACTIONAL
+    sample: JsonObject = Field(default_factory=dict)
+    on_unknown: OnUnknown = "resend"
+    dedupe: Window | None = None
+    digest: Window | None = None
+    fallback: Fallback | None = None
+    locales: dict[Locale, Sections] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        channels = self.channels
+        if not channels:
+            raise ValueError("a template needs a section: [email], [sms], [push], [whatsapp] or [in_app]")
+        if self.digest and self.fallback:
+            raise ValueError("digest and fallback cannot be used together; remove one")
+        users = {f"locales.{tag}": sections.channels for tag, sections in self.locales.items()}
+        for user, needed in {**users, "fallback.order": self.fallback.order if self.fallback else ()}.items():
+            if absent := [channel for channel in needed if channel not in channels]:
+                raise ValueError(f"{user} has {absent[0]}, so the template needs [{absent[0].lower()}] too")
+        return self
+
+    def section(self, channel: Channel, locale: str) -> tuple[str, Section | None]:
+        """The section for a reader, with its name: that of pt-BR, else of pt, else the default."""
+        name = channel.lower()
+        tag = locale if self.locales else ""
+        while tag:
+            if found := getattr(self.locales.get(tag), name, None):
+                return f"locales.{tag}.{name}", found
+            tag = tag.rpartition("-")[0]
+        return name, getattr(self, name)
+
+    def sections(self) -> Iterator[tuple[str, str | None, Channel, Section]]:
+        """Every section, with its name, locale and channel."""
+        groups: dict[str | None, Sections] = {None: self, **self.locales}  # type: ignore[dict-item]
+        for tag, group in groups.items():
+            for channel in group.channels:
+                name = channel.lower()
+                yield f"locales.{tag}.{name}" if tag else name, tag, channel, getattr(group, name)
+
+    def dump(self) -> dict[str, Any]:
+        # Leaving defaults out keeps a version the same when Tidings gains a key.
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+    def as_json(self) -> dict[str, Any]:
+        """In camelCase, for the HTTP API."""
+        return respelled({"priority": self.priority.value, **self.dump()}, to_camel)
+
+
+@dataclass(frozen=True)
+class Versioned:
+    version: str
+    template: Template
+
+    @classmethod
+    def of(cls, template: Template) -> Self:
+        return cls(hashed(json.dumps(template.dump(), sort_keys=True))[:12], template)
+
+
+def respelled(data: dict[str, Any], spell: Callable[[str], str] = to_snake) -> dict[str, Any]:
+    """A template's own keys in another case. The keys of `sample` and of push `data` are the author's."""
+
+    def keys(table: Any) -> Any:
+        return {spell(key): value for key, value in table.items()} if isinstance(table, dict) else table
+
+    def group(table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        return {
+            key: keys(value) if to_snake(key) in Sections.model_fields else value
+            for key, value in keys(table).items()
+        }
+
+    result: dict[str, Any] = group(data)
+    if isinstance(result.get("locales"), dict):
+        result["locales"] = {tag: group(table) for tag, table in result["locales"].items()}
+    return result
+
+
+def check_layout(html: str) -> None:
+    if len(_CONTENT_SLOT.findall(html)) != 1:
+        raise Invalid.at("", "a layout must have {{ content }} once, where each email's HTML goes")
+    if len(to_json(html)) > MAX_TEMPLATE_BYTES:
+        raise TooLarge.at("", f"a layout must be at most {MAX_TEMPLATE_BYTES:,} bytes")
+
+
+def self_contained(
+    template: Template, *, layout: Callable[[str], str], file: Callable[[str], str]
+) -> Versioned:
+    """The template with its HTML files and layouts folded in. Either look-up may raise `Invalid`."""
+    data = template.dump()
+    flaws = []
+    for name, tag, _, section in template.sections():
+        if not isinstance(section, Email) or not (section.html_file or section.layout):
+            continue
+        key = "html_file"
+        try:
+            html = file(section.html_file) if section.html_file else section.html or ""
+            key = "layout"
+            if section.layout:
+                before, after = _CONTENT_SLOT.split(layout(section.layout), maxsplit=1)
+                html = before + html + after
+        except Invalid as error:
+            flaws.append(Flaw(f"{name}.{key}", str(error)))
+            continue
+        group = data["locales"][tag] if tag else data
+        group["email"] = {"subject": section.subject, "text": section.text, "html": html}
+    if flaws:
+        raise Invalid(*flaws)
+    if (size := len(to_json(data))) > MAX_TEMPLATE_BYTES:
+        raise TooLarge.at("", f"the template is {size:,} bytes, and the limit is {MAX_TEMPLATE_BYTES:,}")
+    return Versioned.of(Template.parse(data))

@@ -1,0 +1,21 @@
+"""The template that every deployment has, so that `tidings doctor --send` needs nothing of the project."""
+
+from functools import cache
+
+from tidings.config.providers import AwsSms, ProviderSettings, Ses, Sns
+from tidings.templates.model import Template, Versioned
+
+# Also its category. No category of a project can have a colon.
+NAME = "tidings:doctor"
+
+
+@cache
+def template() -> Versioned:
+    text = "A test from tidings doctor."
+    sections = {"email": {"subject": text, "text": text}, "sms": {"text": text}}
+    return Versioned.of(Template.parse({"category": NAME, **sections}))
+
+
+def carries(provider: ProviderSettings) -> bool:
+    """To any other provider, the addresses of AWS's simulators are real ones."""
+    return isinstance(provider, Ses | Sns | AwsSms)

@@ -1,0 +1,1 @@
+"""Profiles, preferences, devices, suppressions, topics and unsubscribe links."""

@@ -1,0 +1,81 @@
+"""What a person has chosen to get."""
+
+from collections.abc import Collection
+from typing import Any, Literal
+
+from pydantic import Field, StrictBool, field_validator
+
+from tidings.config.quiet_hours import QuietHours
+from tidings.core.channel import Channel
+from tidings.core.parsing import Document, Invalid, nearest
+
+
+class Preferences(Document):
+    channels: dict[Channel, StrictBool] = Field(default_factory=dict)
+    categories: dict[str, dict[Channel, StrictBool]] = Field(default_factory=dict)
+    # False turns off the project's quiet hours for this person.
+    quiet_hours: QuietHours | Literal[False] | None = None
+
+    @field_validator("quiet_hours", mode="before")
+    @classmethod
+    def _hours_or_false(cls, value: object) -> object:
+        # Left to the union, 0 would pass for false, and an error would name each of its members.
+        if value is None or value is False:
+            return value
+        if not isinstance(value, dict | QuietHours):
+            raise ValueError('must be false, or such as {"start": "22:00", "end": "07:00"}')
+        return QuietHours.model_validate(value)
+
+    def allows(self, category: str, channel: Channel) -> bool:
+        """A no at either level holds."""
+        return self.channels.get(channel, True) and self.categories.get(category, {}).get(channel, True)
+
+    def patched(self, patch: object, known_categories: Collection[str]) -> "Preferences":
+        """Applies a JSON merge patch."""
+        if not isinstance(patch, dict):
+            raise Invalid.at("", "preferences must be a JSON object")
+        patch = dict(patch)
+        if "channels" in patch:
+            patch["channels"] = _upper_keys(patch["channels"])
+        if isinstance(categories := patch.get("categories"), dict):
+            for name, choices in categories.items():
+                if choices is not None and name not in known_categories:
+                    hint = nearest(name, known_categories)
+                    raise Invalid.at(f"categories.{name[:100]}", f"is not a category{hint}")
+            patch["categories"] = {name: _upper_keys(choices) for name, choices in categories.items()}
+        return Preferences.parse(_merged(self.dump(), patch))
+
+    def over(self, imported: "Preferences") -> "Preferences":
+        """These with an import's added. An import can opt out, but never back in."""
+        names = dict.fromkeys([*self.categories, *imported.categories])
+        return self.model_copy(
+            update={
+                "channels": _strictest(self.channels, imported.channels),
+                "categories": {
+                    name: _strictest(self.categories.get(name, {}), imported.categories.get(name, {}))
+                    for name in names
+                },
+                "quiet_hours": imported.quiet_hours if self.quiet_hours is None else self.quiet_hours,
+            }
+        )
+
+
+def _strictest(one: dict[Channel, bool], other: dict[Channel, bool]) -> dict[Channel, bool]:
+    return {channel: one.get(channel, True) and other.get(channel, True) for channel in one | other}
+
+
+def _upper_keys(value: object) -> object:
+    return {key.upper(): item for key, item in value.items()} if isinstance(value, dict) else value
+
+
+def _merged(target: object, patch: object) -> Any:
+    """RFC 7396."""
+    if not isinstance(patch, dict):
+        return patch
+    result = dict(target) if isinstance(target, dict) else {}
+    for key, value in patch.items():
+        if value is None:
+            result.pop(key, None)
+        else:
+            result[key] = _merged(result.get(key), value)
+    return result

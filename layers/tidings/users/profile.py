@@ -1,0 +1,126 @@
+"""A user: their addresses, preferences and devices, in one item that a worker reads once."""
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, StrictBool
+
+from tidings.channels.device import Device
+from tidings.core.addresses import email_address, phone_number
+from tidings.core.parsing import Document, Invalid
+from tidings.core.time import DAY, Instant, TimeZone
+from tidings.core.values import Id, Locale
+from tidings.users.preferences import Preferences
+
+MOST_DEVICES = 20
+
+
+class Details(Document):
+    """The body of `PUT /users/{id}`, and with a `userId` the detail of `UserUpdated`."""
+
+    user_id: Id | None = None
+    email: Annotated[str, Field(max_length=320)] | None = None
+    phone: Annotated[str, Field(max_length=64)] | None = None
+    locale: Locale | None = None
+    time_zone: TimeZone | None = None
+    attributes: dict[str, Any] | None = None
+    updated_at: Instant | None = None
+
+    def checked(self, default_region: str, now: float) -> "Details":
+        """With its addresses in their one spelling."""
+        # A time far ahead would make every later update look stale.
+        if self.updated_at and self.updated_at.timestamp() > now + DAY:
+            raise Invalid.at("updatedAt", "is in the future")
+        email = email_address(self.email) if self.email else None
+        phone = phone_number(self.phone, default_region) if self.phone else None
+        return self.model_copy(update={"email": email, "phone": phone})
+
+
+class Registration(Document):
+    """The body of `PUT /users/{id}/devices/{token}`."""
+
+    platform: Annotated[
+        Literal["apns", "fcm"], BeforeValidator(lambda text: text.lower() if isinstance(text, str) else text)
+    ]
+    app: Id = "default"
+    sandbox: StrictBool = False
+    device_id: Id | None = None
+
+    def device(self, token: str, now: float) -> "Device":
+        if self.platform == "apns" and not re.fullmatch(r"[0-9A-Fa-f]{2,512}", token):
+            raise Invalid.at("token", "an APNs token must be hexadecimal, without spaces or brackets")
+        if not re.fullmatch(r"[!-~]{1,1024}", token):
+            raise Invalid.at("token", "must be 1 to 1,024 printable ASCII characters")
+        token = token.lower() if self.platform == "apns" else token
+        return Device(token, self.platform, round(now, 3), self.app, self.sandbox, self.device_id)
+
+
+@dataclass(frozen=True)
+class Profile:
+    user_id: str | None  # None in the tombstone of an erased user.
+    email: str | None = None
+    phone: str | None = None
+    locale: str | None = None
+    time_zone: str | None = None
+    attributes: dict[str, Any] = field(default_factory=dict)
+    updated_at: float | None = None
+    preferences: Preferences | None = None
+    devices: tuple[Device, ...] = ()
+    # Outlives a return, so that what was asked for before the erasure stays stopped.
+    erased_at: float | None = None
+
+    @property
+    def erased(self) -> bool:
+        return self.user_id is None
+
+    def erased_since(self, requested_at: float) -> bool:
+        return self.erased or (self.erased_at is not None and requested_at <= self.erased_at)
+
+    def updated(self, user_id: str, details: Details, at: float) -> "Profile":
+        """Ignores details that are older than those held, or than an erasure."""
+        if at < (self.updated_at or 0) or (self.erased_at is not None and at <= self.erased_at):
+            return self
+        return replace(
+            self,
+            user_id=user_id,
+            email=details.email,
+            phone=details.phone,
+            locale=details.locale,
+            time_zone=details.time_zone,
+            attributes=details.attributes or {},
+            updated_at=at,
+        )
+
+    def with_device(self, new: Device) -> "Profile":
+        def superseded(old: Device) -> bool:
+            same_phone = new.device_id is not None and (old.app, old.device_id) == (new.app, new.device_id)
+            return same_phone or old.token == new.token
+
+        # Past the limit, the device that registered longest ago gives way.
+        kept = [device for device in self.devices if not superseded(device)]
+        return replace(self, devices=(*kept, new)[-MOST_DEVICES:])
+
+    def without_device(self, token: str, *, unless_after: float = float("inf")) -> "Profile":
+        kept = (
+            device for device in self.devices if device.token != token or device.registered_at > unless_after
+        )
+        return replace(self, devices=tuple(kept))
+
+    def with_device_disabled(self, tried: Device, code: str, now: float) -> "Profile":
+        """Leaves alone a device that was registered again since it was tried."""
+        disabled = replace(tried, disabled_at=round(now, 3), disabled_by=code)
+        return replace(
+            self, devices=tuple(disabled if device == tried else device for device in self.devices)
+        )
+
+    def with_devices_restored(self, since: float) -> "Profile":
+        return replace(
+            self,
+            devices=tuple(
+                replace(device, disabled_at=None, disabled_by=None)
+                if (device.disabled_at or -1) >= since
+                else device
+                for device in self.devices
+            ),
+        )

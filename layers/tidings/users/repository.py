@@ -1,0 +1,185 @@
+"""Profiles, preferences and devices."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from tidings.channels.device import Device
+from tidings.config.model import Config
+from tidings.core.parsing import Invalid, check_limits
+from tidings.core.ports import Runtime
+from tidings.core.repository import Documents, every_found
+from tidings.core.store import Index, Key, Place, Store, Table
+from tidings.core.values import hashed, shard
+from tidings.users.preferences import Preferences
+from tidings.users.profile import Details, Profile, Registration
+
+PROFILE = "profile"
+_DISABLED_SHARDS = 8
+
+
+class UserErased(Invalid):
+    def __init__(self) -> None:
+        super().__init__(*Invalid.at("userId", "was erased; put their profile first if they are back").flaws)
+
+
+@dataclass(frozen=True)
+class Owner:
+    """The one user whom a device token reaches. A worker trusts this over any profile's list."""
+
+    user: str
+
+
+def user_partition(user_hash: str) -> str:
+    """Holds everything in the people table that belongs to one user, so an erasure finds it all."""
+    return f"user#{user_hash}"
+
+
+def profile_key(user_id: str) -> Key:
+    return hashed_profile_key(hashed(user_id))
+
+
+def hashed_profile_key(user_hash: str) -> Key:
+    return Key(Table.PEOPLE, user_partition(user_hash), PROFILE)
+
+
+def owner_key(token: str) -> Key:
+    return Key(Table.PEOPLE, f"token#{hashed(token)}")
+
+
+def _places(profile: Profile) -> dict[Index, Place]:
+    user = hashed(profile.user_id or "")
+    addresses = {Index.EMAIL: profile.email, Index.PHONE: profile.phone}
+    places = {index: Place(hashed(address.lower()), user) for index, address in addresses.items() if address}
+    if any(device.disabled_at for device in profile.devices):
+        places[Index.LISTING] = Place(f"disabled#{shard(user, of=_DISABLED_SHARDS)}", user)
+    return places
+
+
+class People:
+    def __init__(self, store: Store, runtime: Runtime, config: Config) -> None:
+        self._store = store
+        self._runtime = runtime
+        self._config = config
+        self.profiles = Documents(store, runtime, Profile, places=_places)
+        self.owners = Documents(store, runtime, Owner)
+
+    def get(self, user_id: str) -> Profile | None:
+        profile = self.profiles.get(profile_key(user_id))
+        return None if profile is None or profile.erased else profile
+
+    def with_address(self, address: str) -> list[Profile]:
+        index = Index.EMAIL if "@" in address else Index.PHONE
+        keys = [found.key for found in every_found(self._store, index, hashed(address.lower()))]
+        profiles = (self.profiles.decode(item.data) for item in self._store.get_many(keys).values())
+        # The index may lag behind a change of address.
+        return [each for each in profiles if address.lower() in ((each.email or "").lower(), each.phone)]
+
+    def put(self, user_id: str, details: Details, *, at: float) -> Profile:
+        """Replaces the details. `at` stands in for an `updatedAt` that they lack."""
+        details = details.checked(self._config.default_region, self._runtime.now())
+        check_limits(details.dump(), "profile")
+        at = details.updated_at.timestamp() if details.updated_at else at
+        return self._change(user_id, lambda profile: profile.updated(user_id, details, at))
+
+    def merge(self, user_id: str, details: Details, preferences: Preferences | None) -> bool:
+        """For an import: what a row leaves blank is kept. Says whether the row was taken."""
+        at = details.updated_at.timestamp() if details.updated_at else self._runtime.now()
+
+        def merged(profile: Profile) -> Profile:
+            # A file that does not say when it was made may well be older than the erasure.
+            if profile.erased and not details.updated_at:
+                return profile
+            names = ("email", "phone", "locale", "time_zone")
+            whole = {name: getattr(details, name) or getattr(profile, name) for name in names}
+            whole["attributes"] = profile.attributes | (details.attributes or {})
+            profile = profile.updated(user_id, details.model_copy(update=whole), at)
+            if preferences is None or profile.erased:
+                return profile
+            return replace(
+                profile, preferences=(profile.preferences or Preferences.parse({})).over(preferences)
+            )
+
+        return self._change(user_id, merged).updated_at == at
+
+    def patch_preferences(self, user_id: str, patch: object) -> Preferences:
+        check_limits(patch, "patch")
+
+        def patched(profile: Profile) -> Profile:
+            preferences = profile.preferences or Preferences.parse({})
+            return replace(_present(profile), preferences=preferences.patched(patch, self._config.categories))
+
+        return self._change(user_id, patched).preferences or Preferences.parse({})
+
+    def _change(self, user_id: str, change: Callable[[Profile], Profile]) -> Profile:
+        blank = Profile(user_id)
+        return (
+            self.profiles.change(profile_key(user_id), lambda profile: change(profile or blank)).value
+            or blank
+        )
+
+    def _amend(self, key: Key, change: Callable[[Profile], Profile]) -> None:
+        self.profiles.change(key, lambda profile: profile and change(profile))
+
+    def register(self, user_id: str, token: str, registration: Registration) -> Device:
+        device = registration.device(token, self._runtime.now())
+        self._change(user_id, lambda profile: _present(profile).with_device(device))
+        owner, former = Owner(hashed(user_id)), set()
+
+        def taken(current: Owner | None) -> Owner:
+            if current and current != owner:
+                former.add(current.user)
+            return owner
+
+        self.owners.change(owner_key(device.token), taken)
+        for user in former:
+            self._amend(
+                hashed_profile_key(user),
+                lambda profile: profile.without_device(device.token, unless_after=device.registered_at),
+            )
+        return device
+
+    def unregister(self, user_id: str, token: str) -> None:
+        # APNs tokens are kept in lower case, and the caller does not say which platform this one is for.
+        self._amend(
+            profile_key(user_id), lambda profile: profile.without_device(token).without_device(token.lower())
+        )
+
+    def drop_device(self, user_id: str, device: Device, *, dead_since: float) -> None:
+        self._amend(
+            profile_key(user_id),
+            lambda profile: profile.without_device(device.token, unless_after=dead_since),
+        )
+
+    def disable_device(self, user_id: str, device: Device, code: str) -> None:
+        now = self._runtime.now()
+        self._amend(profile_key(user_id), lambda profile: profile.with_device_disabled(device, code, now))
+
+    def disabled_devices(self, user_id: str | None = None, *, since: float = 0) -> list[tuple[str, Device]]:
+        """What `restore_devices` would enable, each with its user's id."""
+        keys = [profile_key(user_id)] if user_id else list(self._with_disabled_devices())
+        return [
+            (profile.user_id or "", device)
+            for profile in filter(None, self._runtime.each(self.profiles.get, keys))
+            for device in profile.devices
+            if (device.disabled_at or -1) >= since
+        ]
+
+    def restore_devices(self, user_id: str | None = None, *, since: float = 0) -> int:
+        """Enables one user's disabled devices, or everyone's, and counts them."""
+        keys = [profile_key(user_id)] if user_id else list(self._with_disabled_devices())
+        return sum(self._runtime.each(lambda key: self._restore(key, since), keys))
+
+    def _restore(self, key: Key, since: float) -> int:
+        seen = self.profiles.read(key)
+        self.profiles.change(key, lambda profile: profile and profile.with_devices_restored(since), seen)
+        return sum((device.disabled_at or -1) >= since for device in seen.value.devices) if seen.value else 0
+
+    def _with_disabled_devices(self) -> Iterator[Key]:
+        for part in range(_DISABLED_SHARDS):
+            yield from (found.key for found in every_found(self._store, Index.LISTING, f"disabled#{part}"))
+
+
+def _present(profile: Profile) -> Profile:
+    if profile.erased:
+        raise UserErased
+    return profile

@@ -1,0 +1,41 @@
+"""What is known against one address on one channel, whoever holds it and whichever provider said so."""
+
+from dataclasses import dataclass, field, replace
+
+from tidings.channels.receipt import Cause
+from tidings.config.model import Category
+
+
+@dataclass(frozen=True)
+class Suppression:
+    address: str | None = None  # None once the person is erased: the key's hash still matches.
+    causes: dict[Cause, float] = field(default_factory=dict)
+    # Kept so that a STOP which arrives late, or twice, does not undo the START that followed it.
+    lifted: dict[Cause, float] = field(default_factory=dict)
+    # Categories refused by someone who has no profile to hold preferences.
+    unsubscribed: tuple[str, ...] = ()
+    erased_at: float | None = None
+
+    def added(self, cause: Cause, at: float) -> "Suppression":
+        if at < self.lifted.get(cause, 0) or at <= self.causes.get(cause, 0):
+            return self
+        return replace(self, causes={**self.causes, cause: at})
+
+    def without(self, cause: Cause, at: float) -> "Suppression":
+        if at < self.causes.get(cause, 0):
+            return self
+        causes = {other: since for other, since in self.causes.items() if other is not cause}
+        return replace(self, causes=causes, lifted={**self.lifted, cause: max(at, self.lifted.get(cause, 0))})
+
+    def unnamed(self) -> "Suppression":
+        return replace(self, address=None)
+
+    def against(self, category: Category) -> Cause | None:
+        """The cause that stops a message of this category, if any."""
+        for cause in self.causes:
+            if cause is Cause.COMPLAINT and category.required:
+                continue
+            if cause is Cause.MARKETING_STOP and not category.marketing:
+                continue
+            return cause
+        return None

@@ -1,0 +1,97 @@
+"""The one suppression list that all providers feed and obey."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from tidings.channels.receipt import Cause
+from tidings.core.channel import Channel
+from tidings.core.ports import Runtime
+from tidings.core.repository import PAGE, Documents, Seen, every_found
+from tidings.core.store import Index, Key, Place, Store, Table
+from tidings.core.values import hashed, shard
+from tidings.users.suppression import Suppression
+
+_SHARDS = 8
+
+
+def address_hash(address: str) -> str:
+    return hashed(address.lower())
+
+
+def suppression_key(channel: Channel, address: str) -> Key:
+    return hashed_suppression_key(channel, address_hash(address))
+
+
+def hashed_suppression_key(channel: Channel, digest: str) -> Key:
+    return Key(Table.PEOPLE, f"address#{digest}", channel)
+
+
+def channels_of(address: str) -> tuple[Channel, ...]:
+    return (Channel.EMAIL,) if "@" in address else (Channel.SMS, Channel.WHATSAPP)
+
+
+class Suppressions:
+    def __init__(self, store: Store, runtime: Runtime) -> None:
+        self._store = store
+        self._runtime = runtime
+        self._documents = Documents(store, runtime, Suppression)
+
+    def decode(self, data: str) -> Suppression:
+        return self._documents.decode(data)
+
+    def get(self, channel: Channel, address: str) -> Suppression:
+        return self._documents.get(suppression_key(channel, address)) or Suppression()
+
+    def at(self, key: Key) -> Suppression:
+        return self._documents.get(key) or Suppression()
+
+    def change(self, key: Key, change: Callable[[Suppression], Suppression]) -> Suppression:
+        place = Place(f"suppressed#{shard(key.pk, of=_SHARDS)}", f"{key.pk}#{key.sk}")
+        documents = Documents(
+            self._store,
+            self._runtime,
+            Suppression,
+            places=lambda value: {Index.LISTING: place} if value.causes else {},
+        )
+        seen: Seen[Suppression] = documents.change(key, lambda value: change(value or Suppression()))
+        return seen.value or Suppression()
+
+    def add(self, channel: Channel, address: str, cause: Cause, at: float | None = None) -> None:
+        when = at or self._runtime.now()
+        self.change(
+            suppression_key(channel, address),
+            lambda value: replace(value.added(cause, when), address=None if value.erased_at else address),
+        )
+
+    def lift(self, channel: Channel, address: str, cause: Cause, at: float | None = None) -> None:
+        when = at or self._runtime.now()
+        self.change(suppression_key(channel, address), lambda value: _tidy(value.without(cause, when)))
+
+    def remove(self, channel: Channel, address: str, *, only: Cause | None = None) -> list[Cause]:
+        """Lifts one cause or all, and says which there were."""
+        causes = {
+            cause: at for cause, at in self.get(channel, address).causes.items() if only in (None, cause)
+        }
+        for cause, since in causes.items():
+            self.lift(channel, address, cause, max(since, self._runtime.now()))
+        return list(causes)
+
+    def forget(self, address: str, *, erased_at: float) -> None:
+        """Keeps what stands against the address, under its hash alone."""
+        for channel in channels_of(address):
+            self.change(
+                suppression_key(channel, address),
+                lambda value: replace(value, address=None, erased_at=erased_at),
+            )
+
+    def every(self) -> Iterator[tuple[Key, Suppression]]:
+        for part in range(_SHARDS):
+            keys = [found.key for found in every_found(self._store, Index.LISTING, f"suppressed#{part}")]
+            for start in range(0, len(keys), PAGE):
+                for key, item in self._store.get_many(keys[start : start + PAGE]).items():
+                    if (value := self.decode(item.data)).causes:
+                        yield key, value
+
+
+def _tidy(value: Suppression) -> Suppression:
+    return value if value.causes else replace(value, address=None)

@@ -1,0 +1,63 @@
+"""Who subscribes to a topic."""
+
+from dataclasses import dataclass
+
+from tidings.core.ports import Runtime
+from tidings.core.repository import Documents
+from tidings.core.store import Index, Key, Place, Store, Table
+from tidings.core.values import hashed, shard
+from tidings.users.repository import People, UserErased, profile_key, user_partition
+
+SHARDS = 16
+
+
+@dataclass(frozen=True)
+class Subscription:
+    topic: str
+    user_id: str
+
+
+def _key(topic: str, user_id: str) -> Key:
+    return Key(Table.PEOPLE, user_partition(hashed(user_id)), f"topic#{hashed(topic)}")
+
+
+def _partition(topic: str, number: int) -> str:
+    return f"topic#{hashed(topic)}#{number}"
+
+
+def _places(subscription: Subscription) -> dict[Index, Place]:
+    number = shard(subscription.user_id, of=SHARDS)
+    return {Index.LISTING: Place(_partition(subscription.topic, number), hashed(subscription.user_id))}
+
+
+class Topics:
+    def __init__(self, store: Store, runtime: Runtime, people: People) -> None:
+        self._store = store
+        self._people = people
+        self._subscriptions = Documents(store, runtime, Subscription, places=_places)
+
+    def subscribe(self, topic: str, user_id: str) -> None:
+        self._refuse_erased(topic, user_id)
+        self._subscriptions.set(_key(topic, user_id), Subscription(topic, user_id))
+        # An erasure may have swept the user's items between that check and the write.
+        self._refuse_erased(topic, user_id)
+
+    def _refuse_erased(self, topic: str, user_id: str) -> None:
+        profile = self._people.profiles.get(profile_key(user_id))
+        if profile and profile.erased:
+            self.unsubscribe(topic, user_id)
+            raise UserErased
+
+    def unsubscribe(self, topic: str, user_id: str) -> None:
+        self._store.delete(_key(topic, user_id))
+
+    def page(self, topic: str, number: int, *, after: str | None, limit: int) -> tuple[list[str], str | None]:
+        """User ids from one shard, and where to go on from, or None at its end."""
+        found = self._store.find(Index.LISTING, _partition(topic, number), after=after, limit=limit)
+        # The index holds keys only, and may still list someone who has left.
+        items = self._store.get_many([each.key for each in found])
+        users = [self._subscriptions.decode(item.data).user_id for item in items.values()]
+        return users, found[-1].sort if len(found) == limit else None
+
+    def has_subscribers(self, topic: str) -> bool:
+        return any(self._store.find(Index.LISTING, _partition(topic, n), limit=1) for n in range(SHARDS))

@@ -1,0 +1,116 @@
+"""The email choices that an unsubscribe link opens.
+
+A choice is kept twice: by address, so that it holds whoever mails that address next, and in the profile, if
+there is one, so that it follows the person to a new address. A no in either stops the email.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from tidings.config.model import Config
+from tidings.core.channel import Channel
+from tidings.core.parsing import check_limits
+from tidings.core.store import Key
+from tidings.core.tokens import Purpose, Tokens
+from tidings.core.values import hashed
+from tidings.users.preferences import Preferences
+from tidings.users.profile import Profile
+from tidings.users.repository import People, hashed_profile_key
+from tidings.users.suppression import Suppression
+from tidings.users.suppression_list import Suppressions, address_hash, hashed_suppression_key, suppression_key
+
+
+@dataclass(frozen=True)
+class Choices:
+    wanted: dict[str, bool]  # Each category that can be turned off.
+    stopped_elsewhere: bool  # By a setting for all email, or by the suppression list.
+
+
+@dataclass(frozen=True)
+class Subscriber:
+    config: Config
+    people: People
+    suppressions: Suppressions
+    category: str  # That of the email which held the link.
+    address_key: Key
+    profile_key: Key | None
+
+    @property
+    def optional(self) -> list[str]:
+        return [name for name, rules in self.config.categories.items() if not rules.required]
+
+    def choices(self) -> Choices:
+        suppression = self.suppressions.at(self.address_key)
+        preferences = _preferences(self.profile_key and self.people.profiles.get(self.profile_key))
+        wanted = {
+            name: name not in suppression.unsubscribed and _wants(preferences, name) for name in self.optional
+        }
+        return Choices(wanted, bool(suppression.causes) or not preferences.channels.get(Channel.EMAIL, True))
+
+    def choose(self, changes: Mapping[str, bool]) -> None:
+        """Turns categories' email on or off. One that is required, or is no longer listed, is passed over."""
+        changes = {name: changes[name] for name in self.optional if name in changes}
+        if not changes:
+            return
+        self.suppressions.change(self.address_key, lambda value: _chosen(value, changes))
+        patch = {"categories": {name: {Channel.EMAIL: wanted} for name, wanted in changes.items()}}
+
+        def patched(profile: Profile | None) -> Profile | None:
+            if profile is None or profile.erased:
+                return None
+            return replace(profile, preferences=_preferences(profile).patched(patch, changes))
+
+        if self.profile_key:
+            self.people.profiles.change(self.profile_key, patched)
+
+
+@dataclass(frozen=True)
+class UnsubscribeLinks:
+    config: Config
+    people: People
+    suppressions: Suppressions
+    tokens: Tokens
+    api_url: str
+
+    def url(self, address: str, category: str, *, user_id: str | None) -> str:
+        """Give `user_id` only if that user has a profile. Otherwise choices are kept by address alone."""
+        claims = {"a": address_hash(address), "c": category} | ({"u": hashed(user_id)} if user_id else {})
+        return f"{self.api_url}/unsubscribe/{self.tokens.sign(Purpose.UNSUBSCRIBE, claims)}"
+
+    def open(self, token: str) -> Subscriber:
+        """Raises `BadToken`."""
+        claims = self.tokens.open(Purpose.UNSUBSCRIBE, token)
+        address_key = hashed_suppression_key(Channel.EMAIL, claims["a"])
+        profile_key = hashed_profile_key(claims["u"]) if "u" in claims else None
+        return Subscriber(self.config, self.people, self.suppressions, claims["c"], address_key, profile_key)
+
+    def lift_for_patch(self, user_id: str, patch: object) -> None:
+        """Lets a person undo in their app's settings what they turned off by a link.
+
+        Call it before the patch is stored. Only a change from off to on counts, so an app that writes its
+        defaults into a new profile undoes nothing.
+        """
+        check_limits(patch, "patch")
+        profile = self.people.get(user_id)
+        if profile is None or profile.email is None:
+            return
+        before = _preferences(profile)
+        after = before.patched(patch, self.config.categories)
+        turned_on = (name for name in before.categories if _wants(after, name) and not _wants(before, name))
+        if back := dict.fromkeys(turned_on, True):
+            key = suppression_key(Channel.EMAIL, profile.email)
+            if self.suppressions.at(key).unsubscribed:
+                self.suppressions.change(key, lambda value: _chosen(value, back))
+
+
+def _preferences(profile: Profile | None) -> Preferences:
+    return (profile.preferences if profile else None) or Preferences.parse({})
+
+
+def _wants(preferences: Preferences, category: str) -> bool:
+    return preferences.categories.get(category, {}).get(Channel.EMAIL, True)
+
+
+def _chosen(suppression: Suppression, changes: Mapping[str, bool]) -> Suppression:
+    wanted = dict.fromkeys(suppression.unsubscribed, False) | dict(changes)
+    return replace(suppression, unsubscribed=tuple(name for name, on in wanted.items() if not on))
