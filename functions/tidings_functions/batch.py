@@ -7,8 +7,8 @@ from typing import Any
 from aws_lambda_powertools.utilities.batch import BatchProcessor, EventType
 from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 
-from tidings.core.queue_message import Again, Received, Verdict
-from tidings.notifications.rejected import salvaged
+from tidings.core.queue_message import MessageResult, QueueMessage, Retry
+from tidings.notifications.rejected import extract_ids
 from tidings_functions.wiring import log_failure, system
 
 # Kept between invocations. There is a thread for every record of the largest batch, because one record
@@ -25,25 +25,25 @@ class _Concurrent(BatchProcessor):
         return list(_POOL.map(self._process_record, self.records))
 
 
-def received(record: dict[str, Any]) -> Received:
+def received(record: dict[str, Any]) -> QueueMessage:
     attributes = record["attributes"]
-    return Received(
+    return QueueMessage(
         record["body"], int(attributes["SentTimestamp"]) / 1000, int(attributes["ApproximateReceiveCount"])
     )
 
 
 def process(
-    event: dict[str, Any], queue: str, handle: Callable[[dict[str, Any]], Verdict | None]
+    event: dict[str, Any], queue: str, handle: Callable[[dict[str, Any]], MessageResult | None]
 ) -> dict[str, Any]:
     """A record that raises comes back when its visibility runs out, and its neighbours are not affected."""
 
     def handle_record(record: SQSRecord) -> None:
         try:
             verdict = handle(record.raw_event)
-            if isinstance(verdict, Again):
+            if isinstance(verdict, Retry):
                 system().queues.hide(queue, record.receipt_handle, verdict.delay)
         except Exception as error:
-            ids = salvaged(record.body)[0]
+            ids = extract_ids(record.body)[0]
             log_failure(
                 system().telemetry,
                 error,
@@ -51,7 +51,7 @@ def process(
                 traceId=ids.get("traceId"),
             )
             raise
-        if isinstance(verdict, Again):
+        if isinstance(verdict, Retry):
             raise _FailedAttempt
 
     processor = _Concurrent(EventType.SQS, raise_on_entire_batch_failure=False)

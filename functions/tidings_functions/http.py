@@ -18,7 +18,7 @@ from pydantic import BaseModel, Field
 from tidings.adapters.eventbridge import NotPublished
 from tidings.adapters.secrets import SecretUnavailable
 from tidings.adapters.sqs import QueueError
-from tidings.core.parsing import MAX_BYTES, Conflict, Flaw, Invalid, TooLarge, read_json
+from tidings.core.parsing import MAX_BYTES, Conflict, FieldError, Invalid, TooLarge, read_json
 from tidings.core.store import StoreError
 from tidings.core.values import checked_id
 from tidings.core.views import View
@@ -36,13 +36,13 @@ PAGING = {
 _PASSING = (StoreError, NotPublished, QueueError, SecretUnavailable, BotoCoreError, ClientError)
 
 
-class Refusal(Exception):
+class HttpError(Exception):
     def __init__(self, status: int, detail: str) -> None:
         super().__init__(detail)
         self.status = status
 
 
-class Guard(Enum):
+class Auth(Enum):
     """What lets a caller in."""
 
     IAM = auto()
@@ -57,7 +57,7 @@ class Operation:
     method: str
     path: str
     function: Callable[..., Any]
-    guard: Guard
+    guard: Auth
     status: int
     query: Mapping[str, Any]  # The type of each parameter.
     body: Any
@@ -66,7 +66,7 @@ class Operation:
 
 
 class Routes(APIGatewayHttpRouter):
-    def __init__(self, guard: Guard = Guard.IAM) -> None:
+    def __init__(self, guard: Auth = Auth.IAM) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self._guard = guard
         self.operations: list[Operation] = []
@@ -98,7 +98,7 @@ class Routes(APIGatewayHttpRouter):
         @wraps(operation.function)
         def routed(**parts: str) -> Any:
             # Mail programs and providers add parameters of their own to a public URL.
-            if operation.guard is Guard.IAM:
+            if operation.guard is Auth.IAM:
                 self._refuse_stray_query(operation)
             result = operation.function(**{name: _path_part(name, part) for name, part in parts.items()})
             return _response(result, operation.status)
@@ -158,6 +158,12 @@ def _path_part(name: str, part: str) -> str:
         raise Invalid.at(name, str(error)) from None
 
 
+# Generated clients know a `FieldError` by this name, from the OpenAPI document.
+@dataclass(frozen=True)
+class Flaw(FieldError):
+    pass
+
+
 class Problem(View):
     """RFC 9457."""
 
@@ -168,8 +174,9 @@ class Problem(View):
     errors: tuple[Flaw, ...]
 
 
-def problem(status: int, detail: str, flaws: Iterable[Flaw] = ()) -> Response[str]:
-    document = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, errors=tuple(flaws))
+def problem(status: int, detail: str, errors: Iterable[FieldError] = ()) -> Response[str]:
+    listed = tuple(Flaw(error.field, error.message) for error in errors)
+    document = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, errors=listed)
     challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else None
     return Response(status, PROBLEM_TYPE, json.dumps(document.dump()), challenge)
 
@@ -189,7 +196,7 @@ class Api:
         return self.resolver.resolve(event | {"rawPath": quote(event["rawPath"], safe="/%$")}, context)
 
     def _refuse(self, error: Exception) -> Response[str]:
-        if isinstance(error, Refusal):
+        if isinstance(error, HttpError):
             return problem(error.status, str(error))
         if isinstance(error, Invalid):
             status = (
@@ -199,7 +206,7 @@ class Api:
                 if isinstance(error, Conflict | UserErased)
                 else 422
             )
-            return problem(status, str(error), error.flaws)
+            return problem(status, str(error), error.errors)
         log_failure(self.resolver.context["system"].telemetry, error)
         if isinstance(error, _PASSING):
             return problem(503, "AWS did not answer; it is safe to send the same request again")

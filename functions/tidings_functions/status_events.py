@@ -15,7 +15,7 @@ def _row(change: dict[str, Any], image: str) -> Delivery | None:
     raw = change.get(image)
     if not raw or not is_delivery(Key(Table.DELIVERIES, raw["pk"]["S"], raw["sk"]["S"])):
         return None
-    return system().ledger.rows.decode(item_from(Table.DELIVERIES, raw).data)
+    return system().deliveries.rows.decode(item_from(Table.DELIVERIES, raw).data)
 
 
 def handler(event: dict[str, Any], context: Any) -> dict[str, Any]:

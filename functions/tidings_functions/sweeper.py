@@ -3,7 +3,7 @@
 from typing import Any
 
 from tidings.config.lanes import SWEEPER
-from tidings.scheduler.dlq_metrics import take_census
+from tidings.scheduler.dlq_metrics import record_dlq_depths
 from tidings_functions.batch import process
 from tidings_functions.wiring import flushing, system
 
@@ -14,5 +14,5 @@ def handler(event: dict[str, Any], context: Any) -> dict[str, Any]:
     if "Records" in event:
         return process(event, SWEEPER, lambda record: sweeper.drain(record["body"]))
     sweeper.tick()
-    take_census(system().config, system().queues, system().runtime, system().telemetry)
+    record_dlq_depths(system().config, system().queues, system().runtime, system().telemetry)
     return {}

@@ -12,8 +12,8 @@ from tidings.adapters import aws
 from tidings.adapters.attachments import S3Attachments
 from tidings.adapters.dynamodb import DynamoStore
 from tidings.adapters.eventbridge import EventBus
-from tidings.adapters.gate_items import DynamoGateItems
 from tidings.adapters.idempotency import send_once
+from tidings.adapters.limiter_store import DynamoLimiterStore
 from tidings.adapters.project import Project
 from tidings.adapters.runtime import SystemRuntime
 from tidings.adapters.secrets import Secrets
@@ -70,7 +70,7 @@ class System(Services):
         ports = Ports(
             runtime=runtime,
             store=store,
-            gate_items=DynamoGateItems(client("dynamodb"), deployment.tables[Table.CONTROL]),
+            limiter_store=DynamoLimiterStore(client("dynamodb"), deployment.tables[Table.CONTROL]),
             queues=self.queues,
             bus=_Bus(client, deployment.event_bus),
             attachments=S3Attachments(partial(client, "s3"), project.config.attachments_bucket),

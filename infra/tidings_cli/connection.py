@@ -14,7 +14,7 @@ from tidings.adapters.project import Project, TemplateFolder, load_config, load_
 from tidings.config.model import Config
 from tidings.core.metrics import Metric
 from tidings.core.parsing import Invalid
-from tidings.templates.model import Versioned
+from tidings.templates.model import TemplateVersion
 from tidings_cli.failures import Failure
 from tidings_cli.output import note
 from tidings_functions.wiring import System
@@ -28,7 +28,7 @@ _CLIENTS = ClientConfig(
 )
 
 
-class Silent:
+class NullTelemetry:
     """A command's output is its own; the functions' logs and metrics have no place in it."""
 
     def log(self, event: str, **fields: str | float | None) -> None: ...
@@ -65,7 +65,7 @@ def account_clients(config: Config) -> Clients:
     return lambda service: make(service, config=_CLIENTS)
 
 
-def _sound_templates(project: Path) -> dict[str, Versioned]:
+def _sound_templates(project: Path) -> dict[str, TemplateVersion]:
     folder, templates = TemplateFolder(project), {}
     for name in folder.names:
         with suppress(Invalid):
@@ -86,4 +86,4 @@ def connect(project: Path, env: str | None, local: bool) -> System:
         deployment = discover(clients("ssm"), facts.get("name", loaded.config.name))
     except NotDeployed as error:
         raise Failure(str(error)) from None
-    return System(deployment, loaded, clients, Silent())
+    return System(deployment, loaded, clients, NullTelemetry())

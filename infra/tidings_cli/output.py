@@ -87,10 +87,10 @@ def reported(*, as_json: bool) -> Iterator[None]:
         message = explanation(error)
         if message is None:
             raise
-        flaws = error.flaws if isinstance(error, Invalid) else ()
-        for line in flaws or [message]:
+        errors = error.errors if isinstance(error, Invalid) else ()
+        for line in errors or [message]:
             note(f"Error: {line}")
         if as_json and not _json_printed.get():
-            listed = [{"field": flaw.field, "message": flaw.message} for flaw in flaws]
+            listed = [{"field": each.field, "message": each.message} for each in errors]
             print_json({"error": message, "flaws": listed})
         sys.exit(1)

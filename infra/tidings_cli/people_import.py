@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tidings.adapters.people_file import Person, Readable, read_people
 from tidings.container import Services
-from tidings.core.parsing import Flaw, Invalid, check_limits
+from tidings.core.parsing import FieldError, Invalid, check_limits
 from tidings.users.preferences import Preferences
 from tidings.users.profile import Details
 
@@ -29,7 +29,7 @@ class _Entry(NamedTuple):
 class Survey:
     valid: int = 0
     invalid: int = 0
-    flaws: list[Flaw] = field(default_factory=list)  # The first few.
+    errors: list[FieldError] = field(default_factory=list)  # The first few.
     attributes: set[str] = field(default_factory=set)  # The first few names.
 
 
@@ -37,9 +37,9 @@ def survey(services: Services, stream: Readable, progress: Progress) -> Survey:
     """Writes nothing. Raises `Invalid` for what spoils the whole file."""
     found = Survey()
     for entry in _entries(services, stream):
-        if isinstance(entry, Flaw):
+        if isinstance(entry, FieldError):
             found.invalid += 1
-            found.flaws += [entry][: _MOST_FLAWS - len(found.flaws)]
+            found.errors += [entry][: _MOST_FLAWS - len(found.errors)]
         else:
             found.valid += 1
             if len(found.attributes) < _MOST_NAMES:
@@ -52,7 +52,7 @@ def merge(services: Services, stream: Readable, progress: Progress) -> int:
     """Writes the valid rows, and counts those that were not stale."""
 
     def write(rows: list[_Entry]) -> int:
-        return sum(services.people.merge(*row) for row in rows)
+        return sum(services.users.merge(*row) for row in rows)
 
     entries, taken = (each for each in _entries(services, stream) if isinstance(each, _Entry)), 0
     while part := list(islice(entries, _WRITTEN_TOGETHER)):
@@ -65,14 +65,14 @@ def merge(services: Services, stream: Readable, progress: Progress) -> int:
     return taken
 
 
-def _entries(services: Services, stream: Readable) -> Iterator[_Entry | Flaw]:
+def _entries(services: Services, stream: Readable) -> Iterator[_Entry | FieldError]:
     for row in read_people(stream):
         try:
             if row.person is None:
-                raise Invalid(*filter(None, [row.flaw]))
+                raise Invalid(*filter(None, [row.error]))
             yield _entry(services, row.person)
         except Invalid as error:
-            yield Flaw(f"line {row.line}", str(error))
+            yield FieldError(f"line {row.line}", str(error))
 
 
 def _entry(services: Services, person: Person) -> _Entry:

@@ -45,13 +45,13 @@ class _Cursor:
         except json.JSONDecodeError as error:
             self._move(error.pos)
             began = f" in the request that starts on line {line}" if self.line != line else ""
-            raise self.flaw(f"not valid JSON{began}: {error.msg.removesuffix(' at')}") from None
+            raise self.error(f"not valid JSON{began}: {error.msg.removesuffix(' at')}") from None
         except RecursionError:
-            raise self.flaw(f"the JSON is more than {MAX_DEPTH} levels deep") from None
+            raise self.error(f"the JSON is more than {MAX_DEPTH} levels deep") from None
         except ValueError as error:
             raise Invalid.at(f"line {line}", str(error)) from None
 
-    def flaw(self, message: str) -> Invalid:
+    def error(self, message: str) -> Invalid:
         return Invalid.at(f"line {self.line}", message)
 
 
@@ -73,4 +73,4 @@ def read_requests(stream: BinaryIO) -> Iterator[tuple[int, Any]]:
             while cursor.takes(","):
                 yield cursor.value()
             if not cursor.takes("]"):
-                raise cursor.flaw("not valid JSON: expected a comma or the array's closing ]")
+                raise cursor.error("not valid JSON: expected a comma or the array's closing ]")

@@ -1,8 +1,8 @@
-from tidings.core.parsing import Flaw, Invalid
+from tidings.core.parsing import FieldError, Invalid
 
 
 class LocalError(Invalid):
     """The local stack cannot run. Like any `Invalid`, its text is for the person, and says what to do."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(Flaw("", message))
+        super().__init__(FieldError("", message))

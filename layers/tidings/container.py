@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from tidings.campaigns.control import Tally
+from tidings.campaigns.control import CampaignCounters
 from tidings.config.lanes import Lane
 from tidings.config.model import Config
 from tidings.config.providers import ProviderSettings
@@ -13,21 +13,21 @@ from tidings.core.ports import Bus, Queues, Runtime, Telemetry
 from tidings.core.store import Store, StoreError
 from tidings.core.tokens import Tokens
 from tidings.delivery.attempt import Dispatch
-from tidings.delivery.executor import Desk
-from tidings.delivery.planner import Screening
+from tidings.delivery.executor import WorkerContext
+from tidings.delivery.planner import SendPlanner
 from tidings.delivery.ports import Attachments, Provider, SendOnce
 from tidings.delivery.worker import Worker
-from tidings.ingest.channel_selection import Routing
+from tidings.ingest.channel_selection import ChannelSelector
 from tidings.notifications.receipts import Receipts
-from tidings.notifications.rejected import Problems
-from tidings.notifications.repository import Ledger
+from tidings.notifications.rejected import RejectedRequests
+from tidings.notifications.repository import DeliveryRepository
 from tidings.policy.caps import Limits
 from tidings.policy.digests import Digests
-from tidings.ratelimit.limiter import Gate
-from tidings.ratelimit.ports import GateItems
-from tidings.templates.model import Versioned
-from tidings.templates.store import Catalog
-from tidings.users.repository import People
+from tidings.ratelimit.limiter import RateLimiter
+from tidings.ratelimit.ports import LimiterStore
+from tidings.templates.model import TemplateVersion
+from tidings.templates.store import TemplateStore
+from tidings.users.repository import Users
 from tidings.users.suppression_list import Suppressions
 from tidings.users.unsubscribe import UnsubscribeLinks
 
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from tidings.campaigns.service import Campaigns
     from tidings.inbox.access import InboxTokens
     from tidings.ingest.router import Router
-    from tidings.ingest.submit import Intake
+    from tidings.ingest.submit import Submitter
     from tidings.notifications.history import History
     from tidings.privacy.erasure import Erasure
     from tidings.scheduler.sweeper import Sweeper
@@ -48,7 +48,7 @@ if TYPE_CHECKING:
 class Ports:
     runtime: Runtime
     store: Store
-    gate_items: GateItems
+    limiter_store: LimiterStore
     queues: Queues
     bus: Bus
     attachments: Attachments
@@ -63,7 +63,7 @@ class Services:
         self,
         ports: Ports,
         config: Config,
-        templates: Mapping[str, Versioned],
+        templates: Mapping[str, TemplateVersion],
         layouts: Mapping[str, str],
         *,
         api_url: str,
@@ -73,18 +73,18 @@ class Services:
         self.store = store = ports.store
         self.runtime = runtime = ports.runtime
         self.telemetry = telemetry = ports.telemetry
-        self.catalog = Catalog(store, runtime, config, templates, layouts)
-        self.tally = Tally(store, runtime)
-        self.ledger = ledger = Ledger(store, runtime, telemetry, config, [self.tally.observe])
-        self.people = People(store, runtime, config)
+        self.templates = TemplateStore(store, runtime, config, templates, layouts)
+        self.campaign_counters = CampaignCounters(store, runtime)
+        self.deliveries = deliveries = DeliveryRepository(
+            store, runtime, telemetry, config, [self.campaign_counters.observe]
+        )
+        self.users = Users(store, runtime, config)
         self.suppressions = Suppressions(store, runtime)
         self.tokens = Tokens(ports.signing_key, runtime)
-        self.unsubscribe_links = UnsubscribeLinks(
-            config, self.people, self.suppressions, self.tokens, api_url
-        )
-        self._routing = Routing(store, runtime, config)
-        self.problems = Problems(store, runtime, telemetry, config)
-        self.receipts = Receipts(store, runtime, telemetry, ledger, self.suppressions)
+        self.unsubscribe_links = UnsubscribeLinks(config, self.users, self.suppressions, self.tokens, api_url)
+        self._channel_selector = ChannelSelector(store, runtime, config)
+        self.rejected_requests = RejectedRequests(store, runtime, telemetry, config)
+        self.receipts = Receipts(store, runtime, telemetry, deliveries, self.suppressions)
 
     # What follows is imported on first use, to keep it out of a worker's cold start.
 
@@ -92,7 +92,7 @@ class Services:
     def topics(self) -> "Topics":
         from tidings.users.topics import Topics
 
-        return Topics(self.store, self.runtime, self.people)
+        return Topics(self.store, self.runtime, self.users)
 
     @cached_property
     def inbox_tokens(self) -> "InboxTokens":
@@ -102,12 +102,14 @@ class Services:
 
     def campaigns(self, files: "AudienceFiles") -> "Campaigns":
         from tidings.campaigns.audiences import Audiences
-        from tidings.campaigns.repository import CampaignRecords
+        from tidings.campaigns.repository import CampaignRepository
         from tidings.campaigns.service import Campaigns
 
-        records = CampaignRecords(self.store, self.runtime, self.ports.queues)
-        audiences = Audiences(self.store, self.people, self.topics, files)
-        return Campaigns(self.config, self.runtime, self.catalog, records, audiences, self.tally)
+        records = CampaignRepository(self.store, self.runtime, self.ports.queues)
+        audiences = Audiences(self.store, self.users, self.topics, files)
+        return Campaigns(
+            self.config, self.runtime, self.templates, records, audiences, self.campaign_counters
+        )
 
     def feeder(self, campaigns: "Campaigns") -> "Feeder":
         from tidings.campaigns.feeder import Feeder
@@ -118,26 +120,36 @@ class Services:
     def history(self) -> "History":
         from tidings.notifications.history import History
 
-        return History(self.store, self.runtime, self.ledger, self.problems)
+        return History(self.store, self.runtime, self.deliveries, self.rejected_requests)
 
     @cached_property
     def erasure(self) -> "Erasure":
         from tidings.privacy.erasure import Erasure
 
-        return Erasure(self.store, self.runtime, self.ledger, self.people, self.suppressions)
+        return Erasure(self.store, self.runtime, self.deliveries, self.users, self.suppressions)
 
     @cached_property
     def sweeper(self) -> "Sweeper":
         from tidings.scheduler.sweeper import Sweeper
 
-        return Sweeper(self.store, self.runtime, self.telemetry, self.ledger, self.ports.queues, self.config)
+        return Sweeper(
+            self.store, self.runtime, self.telemetry, self.deliveries, self.ports.queues, self.config
+        )
 
     @cached_property
-    def intake(self) -> "Intake":
-        from tidings.ingest.submit import Intake
+    def submitter(self) -> "Submitter":
+        from tidings.ingest.submit import Submitter
 
         config, runtime = self.config, self.runtime
-        return Intake(config, runtime, self.ports.bus, self.catalog, self.ledger, self.people, self._routing)
+        return Submitter(
+            config,
+            runtime,
+            self.ports.bus,
+            self.templates,
+            self.deliveries,
+            self.users,
+            self._channel_selector,
+        )
 
     @cached_property
     def router(self) -> "Router":
@@ -147,19 +159,19 @@ class Services:
             self.config,
             self.runtime,
             self.ports.queues,
-            self.catalog,
-            self.ledger,
-            self.people,
-            self._routing,
-            self.problems,
+            self.templates,
+            self.deliveries,
+            self.users,
+            self._channel_selector,
+            self.rejected_requests,
             self.erasure.erase_user,
         )
 
     def worker(self, lane: Lane) -> Worker:
         """One for each process: it remembers what it has learnt of the gate."""
         ports, config, runtime = self.ports, self.config, self.runtime
-        gate = Gate(
-            config.providers_of(lane.channel), lane.priority, ports.gate_items, runtime, self.telemetry
+        gate = RateLimiter(
+            config.providers_of(lane.channel), lane.priority, ports.limiter_store, runtime, self.telemetry
         )
         dispatch = Dispatch(
             lane,
@@ -169,33 +181,33 @@ class Services:
             gate,
             ports.provider,
             ports.send_once,
-            self.people,
+            self.users,
             self.suppressions,
             self.receipts,
         )
-        screening = Screening(
+        screening = SendPlanner(
             lane,
             config=config,
             runtime=runtime,
-            catalog=self.catalog,
-            ledger=self.ledger,
+            templates=self.templates,
+            deliveries=self.deliveries,
             limits=Limits(self.store, runtime),
             links=self.unsubscribe_links,
             attachments=ports.attachments,
         )
-        digests = Digests(self.store, runtime, self.ledger, ports.queues, config)
+        digests = Digests(self.store, runtime, self.deliveries, ports.queues, config)
         return Worker(
-            Desk(dispatch, screening, digests, ports.queues),
+            WorkerContext(dispatch, screening, digests, ports.queues),
             self.store,
-            self.ledger,
-            self.problems,
-            self.catalog,
+            self.deliveries,
+            self.rejected_requests,
+            self.templates,
         )
 
     def flush(self) -> None:
         """Writes what an invocation has gathered. Its work is done, and must not fail for a counter."""
         try:
-            self.tally.flush()
+            self.campaign_counters.flush()
         except StoreError:
             self.telemetry.log("campaign counts lost")
         self.telemetry.flush()

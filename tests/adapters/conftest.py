@@ -10,10 +10,10 @@ from moto import mock_aws
 
 from tests.simulation import cloud
 from tests.simulation.clock import Clock
-from tests.simulation.scale.world import GateTable, Latency
-from tests.support.memory import MemoryGateItems, MemoryQueues, MemoryStore, VirtualRuntime
+from tests.simulation.scale.world import Latency, LimiterTable
+from tests.support.memory import MemoryLimiterStore, MemoryQueues, MemoryStore, VirtualRuntime
 from tidings.adapters.dynamodb import DynamoStore
-from tidings.adapters.gate_items import DynamoGateItems
+from tidings.adapters.limiter_store import DynamoLimiterStore
 from tidings.adapters.sqs import SqsQueues
 from tidings.core.store import Index, Table
 
@@ -80,17 +80,17 @@ def store(request, aws):
 
 
 @pytest.fixture(params=["memory", "dynamodb", "simulated"])
-def gate_items(request, aws):
+def limiter_store(request, aws):
     """Makes one process's view of the same items."""
     if request.param == "memory":
-        items = MemoryGateItems()
+        items = MemoryLimiterStore()
         return lambda: items
     if request.param == "dynamodb":
         name = _new_table(aws.dynamodb, Table.CONTROL)
-        return lambda: DynamoGateItems(aws.dynamodb, name)
+        return lambda: DynamoLimiterStore(aws.dynamodb, name)
     runtime = VirtualRuntime()
-    table = _OneCallAtATime(GateTable(runtime, Latency(runtime, 0.005)))
-    return lambda: DynamoGateItems(table, "control")
+    table = _OneCallAtATime(LimiterTable(runtime, Latency(runtime, 0.005)))
+    return lambda: DynamoLimiterStore(table, "control")
 
 
 @pytest.fixture(params=["memory", "sqs", "simulated"])

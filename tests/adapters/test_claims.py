@@ -11,10 +11,10 @@ from tidings.adapters.runtime import SystemRuntime
 from tidings.channels.outcome import Accepted
 from tidings.config.lanes import Lane
 from tidings.container import Services
-from tidings.core.queue_message import Done, Received
+from tidings.core.queue_message import Ack, QueueMessage
 from tidings.core.store import StoreError
 from tidings.notifications.request import REQUESTED
-from tidings.templates.model import Template, Versioned
+from tidings.templates.model import Template, TemplateVersion
 
 HELD = {"category": "orders", "on_unknown": "hold", "email": {"subject": "Hello", "text": "Hello"}}
 TIMEOUT = 30
@@ -27,13 +27,13 @@ class Rig:
         self.provider = world.providers["ses"]
         ports = replace(world.ports, store=store, runtime=self.runtime)
         self.services = Services(
-            ports, world.config, {"HELD": Versioned.of(Template.parse(HELD))}, {}, api_url=""
+            ports, world.config, {"HELD": TemplateVersion.of(Template.parse(HELD))}, {}, api_url=""
         )
 
     def open(self, name="n"):
         """A new worker that has read the row, and is about to handle a copy of the request."""
         detail = {"notificationId": name, "template": "HELD", "to": {"email": "ana@example.com"}}
-        message = Received(json.dumps({"detail-type": REQUESTED, "detail": detail}), self.runtime.now())
+        message = QueueMessage(json.dumps({"detail-type": REQUESTED, "detail": detail}), self.runtime.now())
         worker = self.services.worker(Lane.named("email-transactional"))
         return worker.open({"m": message}, deadline=self.runtime.now() + TIMEOUT)
 
@@ -46,7 +46,7 @@ def test_workers_that_race_for_one_claim_make_one_provider_call(store):
     rig, names = Rig(store, SystemRuntime()), ["a", "b", "c"]
 
     for name in names:
-        assert race(lambda batch: batch.handle("m"), [rig.open(name) for _ in range(8)]) == [Done()] * 8
+        assert race(lambda batch: batch.handle("m"), [rig.open(name) for _ in range(8)]) == [Ack()] * 8
 
     assert [message.notification_id for message in rig.provider.calls] == names
     assert {rig.outcome(name) for name in names} == {("SENT_TO_PROVIDER", 1)}
@@ -56,7 +56,7 @@ def test_a_worker_that_read_the_row_before_another_s_send_does_not_send(store):
     rig = Rig(store)
     first, stale = rig.open(), rig.open()
 
-    assert first.handle("m") == stale.handle("m") == Done()
+    assert first.handle("m") == stale.handle("m") == Ack()
     assert len(rig.provider.calls) == 1
 
 
@@ -70,7 +70,7 @@ def test_a_claim_whose_worker_died_lapses_into_unknown_and_is_not_forgotten(stor
         rig.open().handle("m")
     rig.runtime.sleep(TIMEOUT + 5)
 
-    assert rig.open().handle("m") == Done()
+    assert rig.open().handle("m") == Ack()
     assert rig.outcome() == ("UNKNOWN", 1)
     assert len(rig.provider.calls) == 1
 
@@ -101,6 +101,6 @@ def test_a_claim_and_a_settling_that_commit_but_report_failure_send_once(store, 
     monkeypatch.setattr(store, "put", losing_its_reply)
     rig = Rig(store)
 
-    assert rig.open().handle("m") == Done()
+    assert rig.open().handle("m") == Ack()
     assert rig.outcome() == ("SENT_TO_PROVIDER", 1)
     assert len(rig.provider.calls) == 1

@@ -6,8 +6,8 @@ from botocore.exceptions import ClientError
 
 from tests.adapters.racing import race
 from tests.benchmarks.tables import Refused, Tables
-from tidings.adapters.gate_items import DynamoGateItems
-from tidings.ratelimit.ports import GateItem
+from tidings.adapters.limiter_store import DynamoLimiterStore
+from tidings.ratelimit.ports import LimiterItem
 
 NOW = 1_800_000_000.0
 
@@ -16,13 +16,13 @@ def lease(items, at=0.0, *, horizon=0.5, circuit="", key="gate"):
     return items.lease(key, earliest=NOW + at, latest=NOW + at + horizon, span=0.25, circuit=circuit)
 
 
-def test_an_item_that_was_never_written_is_free_and_closed(gate_items):
-    assert gate_items().read("gate") == GateItem(0, "")
+def test_an_item_that_was_never_written_is_free_and_closed(limiter_store):
+    assert limiter_store().read("gate") == LimiterItem(0, "")
 
 
 @pytest.mark.parametrize("processes", [1, 4])
-def test_leases_follow_one_another_up_to_the_horizon(gate_items, processes):
-    views = [gate_items() for _ in range(processes)]
+def test_leases_follow_one_another_up_to_the_horizon(limiter_store, processes):
+    views = [limiter_store() for _ in range(processes)]
 
     answers = [lease(views[number % processes]) for number in range(4)]
 
@@ -34,58 +34,58 @@ def test_leases_follow_one_another_up_to_the_horizon(gate_items, processes):
     ]
 
 
-def test_a_longer_horizon_finds_room_where_a_shorter_is_refused(gate_items):
-    items = gate_items()
+def test_a_longer_horizon_finds_room_where_a_shorter_is_refused(limiter_store):
+    items = limiter_store()
     lease(items)
 
-    assert lease(items, horizon=0.125) == (False, GateItem(NOW + 0.25))
-    assert lease(items, horizon=3) == (True, GateItem(NOW + 0.5))
+    assert lease(items, horizon=0.125) == (False, LimiterItem(NOW + 0.25))
+    assert lease(items, horizon=3) == (True, LimiterItem(NOW + 0.5))
 
 
-def test_idle_time_is_not_saved_up(gate_items):
-    items = gate_items()
-    lease(items)
-    lease(items)
-
-    assert lease(items, at=60) == (True, GateItem(NOW + 60.25))
-
-
-def test_each_key_has_its_own_time(gate_items):
-    items = gate_items()
+def test_idle_time_is_not_saved_up(limiter_store):
+    items = limiter_store()
     lease(items)
     lease(items)
 
-    assert lease(items, key="other") == (True, GateItem(NOW + 0.25))
+    assert lease(items, at=60) == (True, LimiterItem(NOW + 60.25))
 
 
-def test_a_lease_is_refused_to_one_who_has_not_seen_the_circuit(gate_items):
-    items = gate_items()
+def test_each_key_has_its_own_time(limiter_store):
+    items = limiter_store()
+    lease(items)
+    lease(items)
+
+    assert lease(items, key="other") == (True, LimiterItem(NOW + 0.25))
+
+
+def test_a_lease_is_refused_to_one_who_has_not_seen_the_circuit(limiter_store):
+    items = limiter_store()
     items.swap_circuit("gate", old="", new="open")
 
-    assert lease(items) == (False, GateItem(0, "open"))
-    assert lease(items, circuit="open") == (True, GateItem(NOW + 0.25, "open"))
+    assert lease(items) == (False, LimiterItem(0, "open"))
+    assert lease(items, circuit="open") == (True, LimiterItem(NOW + 0.25, "open"))
 
 
-def test_the_circuit_changes_only_from_what_the_writer_saw_and_keeps_the_time(gate_items):
-    items = gate_items()
+def test_the_circuit_changes_only_from_what_the_writer_saw_and_keeps_the_time(limiter_store):
+    items = limiter_store()
     lease(items)
 
-    assert items.swap_circuit("gate", old="", new="open") == GateItem(NOW + 0.25, "open")
-    assert items.swap_circuit("gate", old="", new="paused") == GateItem(NOW + 0.25, "open")
-    assert items.swap_circuit("gate", old="open", new="") == items.read("gate") == GateItem(NOW + 0.25)
-    assert lease(items) == (True, GateItem(NOW + 0.5))
+    assert items.swap_circuit("gate", old="", new="open") == LimiterItem(NOW + 0.25, "open")
+    assert items.swap_circuit("gate", old="", new="paused") == LimiterItem(NOW + 0.25, "open")
+    assert items.swap_circuit("gate", old="open", new="") == items.read("gate") == LimiterItem(NOW + 0.25)
+    assert lease(items) == (True, LimiterItem(NOW + 0.5))
 
 
-def test_racing_workers_never_get_the_same_time(gate_items):
-    answers = race(lambda items: lease(items, horizon=1), [gate_items() for _ in range(8)])
+def test_racing_workers_never_get_the_same_time(limiter_store):
+    answers = race(lambda items: lease(items, horizon=1), [limiter_store() for _ in range(8)])
 
     assert sorted(item.next_free - NOW for granted, item in answers if granted) == [0.25, 0.5, 0.75, 1, 1.25]
 
 
-def test_one_of_many_racing_workers_wins_the_probe(gate_items):
-    answers = race(lambda name: gate_items().swap_circuit("gate", old="", new=name), list("abcdefgh"))
+def test_one_of_many_racing_workers_wins_the_probe(limiter_store):
+    answers = race(lambda name: limiter_store().swap_circuit("gate", old="", new=name), list("abcdefgh"))
 
-    assert {item.circuit for item in answers} == {gate_items().read("gate").circuit} != {""}
+    assert {item.circuit for item in answers} == {limiter_store().read("gate").circuit} != {""}
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_a_lease_takes_one_write_when_alone_and_when_others_keep_the_gate_busy(w
             error = {"Error": {"Code": "ConditionalCheckFailedException"}, "Item": refused.args[0]}
             raise ClientError(error, "UpdateItem") from None
 
-    views = [DynamoGateItems(SimpleNamespace(update_item=update_item), "control") for _ in range(workers)]
+    views = [DynamoLimiterStore(SimpleNamespace(update_item=update_item), "control") for _ in range(workers)]
 
     assert all(lease(views[turn % workers], at)[0] for turn, at in enumerate(times))
     # A newcomer learns from one refusal, and so does the first when it finds that it has company.

@@ -4,7 +4,7 @@ import pytest
 
 from tests.adapters.racing import race
 from tidings.adapters.dynamodb import DynamoStore
-from tidings.core.store import Found, Index, Item, Key, Place, Stale, Table
+from tidings.core.store import Index, IndexEntry, IndexKey, Item, Key, Table, VersionConflict
 
 KEY = Key(Table.DELIVERIES, "a", "EMAIL")
 
@@ -14,11 +14,11 @@ def item(version="v1", key=KEY, **fields):
 
 
 def due(name, sort, version="v1"):
-    return item(version, Key(Table.DELIVERIES, name), places={Index.DUE: Place("0", sort)})
+    return item(version, Key(Table.DELIVERIES, name), index_keys={Index.DUE: IndexKey("0", sort)})
 
 
 def test_an_item_is_read_as_it_was_written(store):
-    written = item(expires_at=1_900_000_000.0, places={Index.USER: Place("ana", "1")})
+    written = item(expires_at=1_900_000_000.0, index_keys={Index.USER: IndexKey("ana", "1")})
 
     store.put(written, over=None)
 
@@ -37,7 +37,7 @@ def test_an_item_past_its_expiry_may_still_be_read(store):
 def test_a_write_over_another_version_is_refused_and_told_the_current_one(store, over):
     store.put(item(), over=None)
 
-    with pytest.raises(Stale) as refused:
+    with pytest.raises(VersionConflict) as refused:
         store.put(item("v2"), over=over)
 
     assert refused.value.current == store.get(KEY) == item()
@@ -48,7 +48,7 @@ def test_a_write_does_not_bring_back_a_deleted_item(store):
     store.delete(KEY)
     store.delete(KEY)
 
-    with pytest.raises(Stale) as refused:
+    with pytest.raises(VersionConflict) as refused:
         store.put(item("v2"), over="v1")
 
     assert refused.value.current is store.get(KEY) is None
@@ -62,7 +62,7 @@ def test_a_write_whose_reply_was_lost_can_be_repeated(store):
 
 
 def test_overwrite_needs_no_version_and_leaves_nothing_of_the_old_item(store):
-    store.overwrite(item(expires_at=5.0, places={Index.DUE: Place("0", "1")}))
+    store.overwrite(item(expires_at=5.0, index_keys={Index.DUE: IndexKey("0", "1")}))
     store.overwrite(item("v2"))
 
     assert store.get(KEY) == item("v2")
@@ -73,7 +73,7 @@ def test_one_of_many_racing_writers_wins(store):
     def wins(version):
         try:
             store.put(item(version), over=None)
-        except Stale:
+        except VersionConflict:
             return None
         return version
 
@@ -139,7 +139,7 @@ def test_an_index_follows_an_item_that_moves_or_goes(store):
     store.put(due("x", "3", "v2"), over="v1")
     store.delete(Key(Table.DELIVERIES, "y"))
 
-    assert store.find(Index.DUE, "0") == [Found(Key(Table.DELIVERIES, "x"), "3")]
+    assert store.find(Index.DUE, "0") == [IndexEntry(Key(Table.DELIVERIES, "x"), "3")]
 
 
 def test_the_segments_of_a_scan_hold_each_item_once_and_no_counter(store):

@@ -93,7 +93,7 @@ def _child(path, rows):
 
     world, queues = World(providers=_PROVIDERS, SALE=_TEMPLATE), _NullQueues()
     ports = replace(world.ports, runtime=SystemRuntime(), queues=queues)
-    templates = {"SALE": world.services.catalog.get("SALE")}
+    templates = {"SALE": world.services.templates.get("SALE")}
     services = Services(ports, world.config, templates, {}, api_url="https://api.example.com")
     campaigns = services.campaigns(CampaignFiles(_Disk()))
     feeder = services.feeder(campaigns)

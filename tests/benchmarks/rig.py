@@ -29,11 +29,11 @@ from tidings.adapters.project import load_project
 from tidings.config.deployment import ENVIRONMENT_VARIABLE, LANE_VARIABLE, Deployment
 from tidings.config.model import Config
 from tidings.core.store import Table
-from tidings.templates.model import Template, Versioned
+from tidings.templates.model import Template, TemplateVersion
 from tidings.users.profile import Details, Registration
 from tidings_cdk import assets
 from tidings_cdk.sizes import queue_sizes
-from tidings_cli.connection import Silent
+from tidings_cli.connection import NullTelemetry
 from tidings_functions.wiring import System
 from tidings_local.sandbox.key_pairs import pem
 
@@ -177,7 +177,7 @@ class Rig:
         )
         self._numbers = itertools.count()
         self._http = urllib3.PoolManager()
-        self._system = System(self.deployment, self.starter, self._client, Silent())
+        self._system = System(self.deployment, self.starter, self._client, NullTelemetry())
         self.environment = DUMMY_AWS | {
             "AWS_ENDPOINT_URL": urls["http"],
             "SSL_CERT_FILE": str(folder / "authorities.pem"),
@@ -201,9 +201,9 @@ class Rig:
                 f"user-{number:07}", f"customer{number}@example.com", f"+1202555{number:04}", f"{number:064}"
             )
             details = Details.parse({"email": user.email, "phone": user.phone, "attributes": {"name": "Ana"}})
-            self._system.people.put(user.id, details, at=time.time())
+            self._system.users.put(user.id, details, at=time.time())
             if devices:
-                self._system.people.register(user.id, user.token, Registration.parse({"platform": "apns"}))
+                self._system.users.register(user.id, user.token, Registration.parse({"platform": "apns"}))
             item = {"id": {"S": user.id}, "email": {"S": user.email}, "name": {"S": "Ana"}}
             self._system.client("dynamodb").put_item(TableName="profiles", Item=item)
             return user
@@ -223,7 +223,7 @@ class Rig:
             self.starter.templates[TEMPLATE].version,
             self.starter.templates[TEMPLATE].template,
         )
-        order = Versioned(version, Template.parse(template.dump() | {"whatsapp": whatsapp}))
+        order = TemplateVersion(version, Template.parse(template.dump() | {"whatsapp": whatsapp}))
         return replace(self.starter, config=config, templates={**self.starter.templates, TEMPLATE: order})
 
     def deploy(self, project):

@@ -16,7 +16,7 @@ from tests.benchmarks.result import Check, Row, shares, table
 from tests.benchmarks.rig import AMPLE_RATE, SENDER, TEMPLATE, assert_sent, request_event
 from tests.benchmarks.tables import LEASED
 from tidings.core.channel import Channel
-from tidings.templates.rendering import Reader, render
+from tidings.templates.rendering import TemplateContext, render
 
 _WARM_UPS = 3
 
@@ -96,7 +96,9 @@ def _beside_apprise(rig, scheme, rounds):
     # Apprise loads every trusted authority for each message, with TLS or without. Its best case has none.
     trust = {} if secure else {"SSL_CERT_FILE": os.devnull}
     users, parameters = rig.users(10), {"orderId": "ORD-123456", "amount": "100"}
-    mail = render(project.templates[TEMPLATE].template, Channel.EMAIL, parameters, Reader({}, "en", "UTC"))
+    mail = render(
+        project.templates[TEMPLATE].template, Channel.EMAIL, parameters, TemplateContext({}, "en", "UTC")
+    )
     with (
         rig.function(project, "email-transactional") as worker,
         rig.baseline("with_apprise", URL=theirs, THREADS=str(worker.size.batch), **trust) as apprise,

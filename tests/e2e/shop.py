@@ -153,4 +153,4 @@ class Shop:
 
     def close_circuits(self):
         for provider in self.system.config.providers:
-            set_paused(self.system.ports.gate_items, provider, paused=False)
+            set_paused(self.system.ports.limiter_store, provider, paused=False)

@@ -13,7 +13,7 @@ import requests
 
 from tests.e2e.shop import eventually, fresh, fresh_number
 from tidings.config.lanes import Lane, sizing
-from tidings.ratelimit.limiter import gate_keys
+from tidings.ratelimit.limiter import limiter_keys
 
 RATE = 20
 
@@ -126,12 +126,12 @@ def test_a_worker_killed_just_before_the_call_loses_nothing(shop):
     shop.wait(shop.send(**otp(shop)), "DELIVERED")
     shop.sandbox.clear()
     # With the gate booked ahead, the worker, now warm, claims the delivery and then waits for its turn.
-    (key,) = gate_keys(shop.system.config.provider("twilio"))
+    (key,) = limiter_keys(shop.system.config.provider("twilio"))
     request, now = otp(shop), time.time()
-    booked, _ = shop.system.ports.gate_items.lease(key, earliest=now, latest=now + 9, span=3, circuit="")
+    booked, _ = shop.system.ports.limiter_store.lease(key, earliest=now, latest=now + 9, span=3, circuit="")
     assert booked
     shop.put(request)
-    rows = shop.system.ledger.deliveries
+    rows = shop.system.deliveries.deliveries
     eventually(lambda: [row for row in rows(request["notificationId"]) if row.claimed], every=0.02)
 
     kill(shop, "sms-critical")
@@ -148,7 +148,7 @@ def test_a_worker_killed_just_after_the_call_records_unknown_before_any_second_s
     recorded_at_each_call = []
 
     def on_call(_):
-        (row,) = shop.system.ledger.deliveries(request["notificationId"])
+        (row,) = shop.system.deliveries.of(request["notificationId"])
         recorded_at_each_call.append("UNKNOWN" in [entry.status for entry in row.timeline])
         if len(recorded_at_each_call) == 1:
             kill(shop, "sms-critical")

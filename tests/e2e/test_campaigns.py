@@ -30,7 +30,7 @@ def test_a_campaign_stopped_midway_with_its_feeder_killed_sends_each_of_1000_onc
         return service.counts(name).ended() >= 100
 
     shop.cli(*start)
-    eventually(lambda: service.records.standing(name).fed.total() >= 400, every=0.05)
+    eventually(lambda: service.records.snapshot(name).fed.total() >= 400, every=0.05)
     assert kill_feeders(shop)
     eventually(sent_without_a_feeder)
     assert shop.ok("POST", f"/campaigns/{name}/pause")["status"] == "PAUSED"

@@ -92,15 +92,15 @@ def test_the_sweeper_releases_a_parked_delivery(shop):
     request = shop.request(to={"email": f"{fresh()}@example.com"}, sendAt=iso(time.time() + 300 * 86400))
     shop.put(request)
     (row,) = eventually(
-        lambda: [row for row in shop.system.ledger.deliveries(request["notificationId"]) if row.parked]
+        lambda: [row for row in shop.system.deliveries.of(request["notificationId"]) if row.parked]
     )
     assert shop.deliveries(row.notification_id)["EMAIL"]["dueAt"] == request["sendAt"]
 
     # The emulator's clock cannot be moved, so the row's is: it is made to have been due just now.
     job = json.loads(row.parked.job)
     job["request"]["sendAt"] = iso(time.time())
-    (item,) = shop.system.ledger.items(row.ref.partition("-")[0])
-    shop.system.ledger.change(item.key, lambda row: row.parked_until(time.time(), json.dumps(job)))
+    (item,) = shop.system.deliveries.items(row.ref.partition("-")[0])
+    shop.system.deliveries.change(item.key, lambda row: row.parked_until(time.time(), json.dumps(job)))
 
     shop.wait(row.notification_id, "DELIVERED", within=100)
     assert len(shop.received(request["to"]["email"])) == 1

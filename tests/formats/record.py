@@ -7,15 +7,15 @@ from pathlib import Path
 from tests.formats.site import Site
 from tidings.adapters.dynamodb import attributes_of
 from tidings.channels.outcome import Rejected, SuspectToken, Unavailable, Unknown
-from tidings.channels.receipt import Cause, Receipt, Report
+from tidings.channels.receipt import Cause, Receipt, ReceiptStatus
 from tidings.config.lanes import ROUTER, SWEEPER
 from tidings.core.channel import Channel
 from tidings.core.store import Table
 from tidings.core.time import DAY, iso
 from tidings.core.values import FORMAT, hashed
 from tidings.inbox.connections import Connections
-from tidings.inbox.items import Shelf
-from tidings.notifications.rejected import PROBLEM
+from tidings.inbox.items import ItemState
+from tidings.notifications.rejected import REJECTED_SK
 from tidings.notifications.repository import is_delivery
 from tidings.ratelimit.limiter import set_paused
 
@@ -27,13 +27,13 @@ def people(site):
     site.user("gone")
     services.erasure.erase_user("gone")
     choices = {"channels": {"SMS": False}, "quietHours": {"start": "01:00", "end": "02:00"}}
-    services.people.patch_preferences("ben", choices | {"categories": {"marketing": {"EMAIL": False}}})
+    services.users.patch_preferences("ben", choices | {"categories": {"marketing": {"EMAIL": False}}})
     services.suppressions.add(Channel.EMAIL, "bounced@example.com", Cause.HARD_BOUNCE)
     site.services.topics.subscribe("news", "ana")
 
 
 def templates(site):
-    catalog = site.services.catalog
+    catalog = site.services.templates
     catalog.publish_layout("plain", "<main>{{ content }}</main>")
     for subject in ("First", "Second"):
         email = {"subject": subject, "html": "<p>Hello</p>", "layout": "plain"}
@@ -53,9 +53,11 @@ def finished(site):
     site.request("exhausted")
     site.run()
     inbox = site.inbox("ana")
-    inbox.read(inbox.page(Shelf.UNREAD, limit=1)[0][0], site.now)
-    site.services.receipts.record([Receipt(Channel.SMS, Report.DELIVERED, "early", message_id="early")])
-    site.services.ledger.cancel("withdrawn")
+    inbox.read(inbox.page(ItemState.UNREAD, limit=1)[0][0], site.now)
+    site.services.receipts.record(
+        [Receipt(Channel.SMS, ReceiptStatus.DELIVERED, "early", message_id="early")]
+    )
+    site.services.deliveries.cancel("withdrawn")
 
 
 def unfinished(site):
@@ -75,7 +77,7 @@ def unfinished(site):
     site.queues.send(ROUTER, [json.dumps({"trigger": "shipped", "event": shipped})])
     site.queues.send(SWEEPER, [json.dumps({"format": FORMAT, "shard": 0, "after": "0"})])
     Connections(site.store, site.runtime).add(hashed("ana"), "socket-1", expires_at=site.now + 600)
-    set_paused(site.ports.gate_items, site.config.provider("ios"), paused=True)
+    set_paused(site.ports.limiter_store, site.config.provider("ios"), paused=True)
 
 
 def state_of(site):
@@ -85,7 +87,7 @@ def state_of(site):
         }
 
     items = site.store.items.values()
-    rows = (json.loads(item.data) for item in items if is_delivery(item.key) or item.key.sk == PROBLEM)
+    rows = (json.loads(item.data) for item in items if is_delivery(item.key) or item.key.sk == REJECTED_SK)
     calls = site.providers["ses"].calls
     return {
         "now": site.now,
@@ -93,7 +95,7 @@ def state_of(site):
             table: [attributes_of(item) for item in items if item.key.table is table] for table in Table
         },
         "counters": {key.pk: counts for key, counts in site.store._counters.items()},
-        "gates": site.ports.gate_items.items,
+        "gates": site.ports.limiter_store.items,
         "files": {key: data.decode() for key, data in site.bucket.items()},
         "queues": listed(site.queues.messages),
         "dlqs": listed(site.dlq),

@@ -7,8 +7,8 @@ from tidings.adapters.dynamodb import item_from
 from tidings.channels.outcome import Accepted
 from tidings.core.store import Index, Key, Table
 from tidings.core.values import hashed
-from tidings.inbox.items import Inbox, Shelf
-from tidings.ratelimit.ports import GateItem
+from tidings.inbox.items import Inbox, ItemState
+from tidings.ratelimit.ports import LimiterItem
 
 PROVIDERS = """
 providers = [
@@ -60,11 +60,11 @@ class Site(CampaignWorld):
                 name: [view.notification_id for view in services.history.page(*where, limit=100).items]
                 for name, where in pages.items()
             },
-            "holders": [profile.user_id for profile in services.people.with_address("ben@example.com")],
+            "holders": [profile.user_id for profile in services.users.with_address("ben@example.com")],
             "suppressed": sorted(value.address for _, value in services.suppressions.every()),
-            "inbox": [item.view().dump() for item in self.inbox("ana").page(*Shelf, limit=10)[0]],
-            "templates": services.catalog.names(),
-            "versions": [version.version for version in services.catalog.versions("LATE")],
+            "inbox": [item.view().dump() for item in self.inbox("ana").page(*ItemState, limit=10)[0]],
+            "templates": services.templates.names(),
+            "versions": [version.version for version in services.templates.versions("LATE")],
             "campaigns": [view.campaign_id for view in self.campaigns.page().items],
         }
 
@@ -77,7 +77,9 @@ class Site(CampaignWorld):
                 site.store.overwrite(item_from(Table(table), raw))
         for pk, amounts in state["counters"].items():
             site.store.add(Key(Table.DELIVERIES, pk), amounts, expires_at=0)
-        site.ports.gate_items.items.update({key: GateItem(*item) for key, item in state["gates"].items()})
+        site.ports.limiter_store.items.update(
+            {key: LimiterItem(*item) for key, item in state["gates"].items()}
+        )
         site.bucket.update({key: text.encode() for key, text in state["files"].items()})
         for held, queues in ((site.queues.messages, state["queues"]), (site.dlq, state["dlqs"])):
             for queue, messages in queues.items():

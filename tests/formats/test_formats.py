@@ -9,7 +9,7 @@ import pytest
 from tests.formats.site import Site
 from tidings.adapters.dynamodb import item_from
 from tidings.channels.outcome import Accepted
-from tidings.channels.receipt import Receipt, Report
+from tidings.channels.receipt import Receipt, ReceiptStatus
 from tidings.core import repository as documents
 from tidings.core.channel import Channel
 from tidings.core.store import StoreError, Table
@@ -39,7 +39,7 @@ def within(old, new):
 
 @pytest.fixture(autouse=True)
 def no_field_is_dropped(monkeypatch):
-    decode, lossy = documents.Documents.decode, []
+    decode, lossy = documents.Repository.decode, []
 
     def checked(self, data):
         value = decode(self, data)
@@ -48,7 +48,7 @@ def no_field_is_dropped(monkeypatch):
             lossy.append(data)
         return value
 
-    monkeypatch.setattr(documents.Documents, "decode", checked)
+    monkeypatch.setattr(documents.Repository, "decode", checked)
     yield
     assert lossy == []
 
@@ -62,7 +62,7 @@ def test_statuses_histories_inboxes_and_templates_read_as_they_did(site, state):
 
 
 def test_people_keep_their_details_choices_and_devices(site):
-    people = site.services.people
+    people = site.services.users
     ana, ben = people.get("ana"), people.get("ben")
 
     assert (ana.locale, ana.attributes) == ("pt-BR", {"name": "Zoë"})
@@ -128,8 +128,8 @@ def test_ids_windows_caps_and_pauses_still_hold(site):
 
 def test_receipts_and_links_that_were_sent_out_still_find_their_way_back(site, state):
     ref, _, link = state["sent"]["sale"]
-    by_our_id = Receipt(Channel.EMAIL, Report.DELIVERED, "Delivery", ref=ref)
-    by_their_id = Receipt(Channel.SMS, Report.DELIVERED, "SUCCESS", message_id="id-1")
+    by_our_id = Receipt(Channel.EMAIL, ReceiptStatus.DELIVERED, "Delivery", ref=ref)
+    by_their_id = Receipt(Channel.SMS, ReceiptStatus.DELIVERED, "SUCCESS", message_id="id-1")
 
     site.services.receipts.record([by_our_id, by_their_id])
     site.providers["sns"].script.append(Accepted("early"))
@@ -140,11 +140,11 @@ def test_receipts_and_links_that_were_sent_out_still_find_their_way_back(site, s
     assert {site.outcome("sale"), site.outcome("everywhere", "SMS"), site.outcome("overtaken")} == {
         "DELIVERED"
     }
-    assert not site.services.people.get("ana").preferences.allows("marketing", Channel.EMAIL)
+    assert not site.services.users.get("ana").preferences.allows("marketing", Channel.EMAIL)
 
 
 def test_a_published_template_can_be_rolled_back_and_its_layout_used(site):
-    catalog = site.services.catalog
+    catalog = site.services.templates
     email = {"subject": "Third", "html": "Hi", "layout": "plain"}
 
     assert catalog.rollback("LATE").template.email.subject == "First"

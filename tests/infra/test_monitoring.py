@@ -12,7 +12,7 @@ from tests.support import world as worlds
 from tests.support.campaigns import CampaignWorld
 from tidings.adapters.telemetry import PowertoolsTelemetry
 from tidings.channels.outcome import DeadToken, Rejected, Unavailable, Unknown
-from tidings.channels.receipt import Receipt, Report
+from tidings.channels.receipt import Receipt, ReceiptStatus
 from tidings.config.lanes import lanes_of
 from tidings.config.model import Config
 from tidings.config.providers import Tracking
@@ -21,7 +21,7 @@ from tidings.core.metrics import Metric
 from tidings.core.status import Reason
 from tidings.core.time import iso
 from tidings.core.values import Priority
-from tidings.scheduler.dlq_metrics import counted_queues, take_census
+from tidings.scheduler.dlq_metrics import counted_queues, record_dlq_depths
 from tidings.users.profile import Registration
 from tidings_cdk.alarms import alarms_of
 
@@ -82,14 +82,14 @@ def a_bad_day(world, provider):
     world.user(name)
     if channel is Channel.PUSH:
         device = Registration.parse({"platform": provider.platforms[0], "app": provider.app})
-        world.services.people.register(name, name.encode().hex(), device)
+        world.services.users.register(name, name.encode().hex(), device)
 
     def ask(id, *script, **fields):
         fake.script.extend(script)
         world.request(f"{name}-{id}", **{"userId": name, "template": name, "channel": channel} | fields)
 
     for priority, report in zip(
-        Priority, (Report.DELIVERED, Report.UNDELIVERED, Report.DELIVERED), strict=True
+        Priority, (ReceiptStatus.DELIVERED, ReceiptStatus.UNDELIVERED, ReceiptStatus.DELIVERED), strict=True
     ):
         ask(priority, priority=priority)
         world.run()
@@ -106,7 +106,7 @@ def a_bad_day(world, provider):
     world.run()
     ask("refused", Rejected("gone", Reason.INVALID_ADDRESS, DeadToken(None)))
     world.run()
-    world.services.people.patch_preferences(name, {"channels": {channel: False}})
+    world.services.users.patch_preferences(name, {"channels": {channel: False}})
     ask("unwanted")
     world.run(61)
 
@@ -115,11 +115,13 @@ def test_every_metric_of_ours_that_is_read_is_emitted_with_those_dimensions(larg
     world = emitting
     for provider in world.config.providers:
         a_bad_day(world, provider)
-    world.services.receipts.record([Receipt(Channel.EMAIL, Report.DELIVERED, "code", None, None, world.now)])
+    world.services.receipts.record(
+        [Receipt(Channel.EMAIL, ReceiptStatus.DELIVERED, "code", None, None, world.now)]
+    )
     world.start("email\nana@example.com\n", template=world.config.providers_of(Channel.EMAIL)[0].name)
     world.bucket.clear()
     world.run()
-    take_census(world.config, world.queues, world.runtime, world.telemetry)
+    record_dlq_depths(world.config, world.queues, world.runtime, world.telemetry)
     world.services.flush()
 
     lines = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
@@ -203,7 +205,7 @@ def test_a_dead_letter_that_someone_is_looking_at_is_still_counted():
     peeked = world.queues.messages["sms-bulk-dlq"][0]
     peeked.receives, peeked.visible_at = 1, world.now + 30
 
-    take_census(world.config, world.queues, world.runtime, world.telemetry)
+    record_dlq_depths(world.config, world.queues, world.runtime, world.telemetry)
 
     assert world.telemetry.metrics == {Metric.DEAD_LETTERS: 2, Metric.STRANDED_EVENTS: 1}
 

@@ -12,7 +12,7 @@ import pytest
 
 from tests.providers.rig import CONFIG, OF_TYPE, TEXT, message, settings
 from tidings.channels.outcome import Accepted, DeadToken, Rejected, Throttled, Unavailable, Unknown
-from tidings.channels.receipt import Report
+from tidings.channels.receipt import ReceiptStatus
 from tidings.config.providers import ProviderSettings, Tracking
 from tidings.core.channel import Channel
 from tidings.core.parsing import Invalid
@@ -169,7 +169,7 @@ def test_a_receipt_finds_its_way_back_to_the_send(rig, name):
 
     outcome = rig.build(name).send(message(name))
 
-    [receipt] = [one for one in rig.feedback if one.report is Report.DELIVERED]
+    [receipt] = [one for one in rig.feedback if one.report is ReceiptStatus.DELIVERED]
     assert receipt.channel is settings(name).channel
     if settings(name).tracking is Tracking.OUR_ID:
         assert receipt.ref == "ref-1"
@@ -181,7 +181,7 @@ def test_a_receipt_finds_its_way_back_to_the_send(rig, name):
 def test_a_passing_failure_is_undelivered_and_keeps_the_address(rig, name):
     rig.sandbox.send_receipt(rig.deliver(name), "failed")
 
-    assert [(one.report, one.suppress) for one in rig.feedback] == [(Report.UNDELIVERED, None)]
+    assert [(one.report, one.suppress) for one in rig.feedback] == [(ReceiptStatus.UNDELIVERED, None)]
 
 
 @with_secret

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.providers.rig import CONFIG
 from tests.support.samples import sample
 from tidings.channels.message import WhatsAppContent
-from tidings.channels.receipt import Cause, Consent, Report
+from tidings.channels.receipt import Cause, Consent, ReceiptStatus
 from tidings.core.channel import Channel
 from tidings.providers.feedback import from_queue
 
@@ -29,11 +29,11 @@ def reply(text):
     return {"inboundMessageId": "1", "originationNumber": "+12025550143", "messageBody": text}
 
 
-BOUNCED, FAILED = [(Report.UNDELIVERED, Cause.HARD_BOUNCE)], [(Report.UNDELIVERED, None)]
-DELIVERED, COMPLAINED = [(Report.DELIVERED, None)], [(Report.COMPLAINED, Cause.COMPLAINT)]
+BOUNCED, FAILED = [(ReceiptStatus.UNDELIVERED, Cause.HARD_BOUNCE)], [(ReceiptStatus.UNDELIVERED, None)]
+DELIVERED, COMPLAINED = [(ReceiptStatus.DELIVERED, None)], [(ReceiptStatus.COMPLAINED, Cause.COMPLAINT)]
 SAMPLES = {
-    "ses/docs-event-send": [(Report.SENT, None)],
-    "ses/docs-event-deliverydelay": [(Report.SENT, None)],
+    "ses/docs-event-send": [(ReceiptStatus.SENT, None)],
+    "ses/docs-event-deliverydelay": [(ReceiptStatus.SENT, None)],
     "ses/docs-event-delivery": DELIVERED,
     "ses/docs-event-bounce": BOUNCED,
     "ses/docs-event-complaint": COMPLAINED,
@@ -82,7 +82,12 @@ def test_whatsapp_samples_are_read_as_text_or_as_an_object(form):
 
     reports = [of("message_status", case)[0].report for case in ("sent", "delivered", "read", "failed")]
 
-    assert reports == [Report.SENT, Report.DELIVERED, Report.READ, Report.UNDELIVERED]
+    assert reports == [
+        ReceiptStatus.SENT,
+        ReceiptStatus.DELIVERED,
+        ReceiptStatus.READ,
+        ReceiptStatus.UNDELIVERED,
+    ]
     assert of("user_marketing_preferences", "resume") == [
         Consent(Channel.WHATSAPP, "+16505551234", Cause.MARKETING_STOP, False, 1731705721)
     ]
@@ -93,7 +98,7 @@ def test_metas_refusal_of_marketing_stops_marketing_alone():
 
     found = read({"whatsAppWebhookEntry": {"changes": [{"value": {"statuses": [status]}}]}})
 
-    assert gist(found) == [(Report.UNDELIVERED, Cause.MARKETING_STOP)]
+    assert gist(found) == [(ReceiptStatus.UNDELIVERED, Cause.MARKETING_STOP)]
 
 
 def test_a_whatsapp_parameter_goes_on_one_line_and_is_followed_through_to_read(rig):
@@ -104,7 +109,11 @@ def test_a_whatsapp_parameter_goes_on_one_line_and_is_followed_through_to_read(r
 
     *receipts, stop = rig.feedback
     assert (got.text, got.payload["template"]["language"]) == ("Flat 2 Elm Road", {"code": "pt_BR"})
-    assert [one.report for one in receipts] == [Report.SENT, Report.DELIVERED, Report.READ]
+    assert [one.report for one in receipts] == [
+        ReceiptStatus.SENT,
+        ReceiptStatus.DELIVERED,
+        ReceiptStatus.READ,
+    ]
     assert replace(stop, at=None) == Consent(Channel.WHATSAPP, got.address, Cause.STOP, True)
 
 

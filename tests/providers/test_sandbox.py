@@ -7,7 +7,7 @@ import urllib3
 
 from tests.providers.rig import message, settings
 from tidings.channels.outcome import Accepted, Rejected, Unavailable, Unknown
-from tidings.channels.receipt import Report
+from tidings.channels.receipt import ReceiptStatus
 from tidings.core.parsing import Invalid
 from tidings_local.sandbox import Sandbox
 
@@ -43,7 +43,7 @@ def test_a_hung_send_still_gets_its_receipt(rig):
 
     assert isinstance(rig.build("twilio", timeout=0.3).send(message("twilio")), Unknown)
     rig.sandbox.flush()
-    assert [(one.report, one.ref) for one in rig.feedback] == [(Report.DELIVERED, "ref-1")]
+    assert [(one.report, one.ref) for one in rig.feedback] == [(ReceiptStatus.DELIVERED, "ref-1")]
 
 
 def test_a_closed_port_opens_again_by_itself(rig):

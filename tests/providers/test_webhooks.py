@@ -11,7 +11,7 @@ from tests.providers.rig import TOPIC, context, settings
 from tests.support.memory import VirtualRuntime
 from tests.support.samples import sample
 from tidings.adapters.secrets import SecretUnavailable
-from tidings.channels.receipt import Cause, Report
+from tidings.channels.receipt import Cause, ReceiptStatus
 from tidings.core.parsing import Invalid
 from tidings.providers import twilio
 from tidings.providers.feedback import BadSignature, NoWebhook, from_webhook
@@ -91,7 +91,7 @@ def signed_for_sendgrid(body):
 def test_sendgrids_own_vector_verifies():
     [receipt] = to_sendgrid(**json.loads(sample("sendgrid/signature-vector.json").read_text()))
 
-    assert (receipt.report, receipt.message_id) == (Report.UNDELIVERED, "LRzXl_NHStOGhQ4kofSm_A")
+    assert (receipt.report, receipt.message_id) == (ReceiptStatus.UNDELIVERED, "LRzXl_NHStOGhQ4kofSm_A")
 
 
 def test_a_sendgrid_batch_gives_each_receipt_and_skips_the_rest():
@@ -101,10 +101,10 @@ def test_a_sendgrid_batch_gives_each_receipt_and_skips_the_rest():
     found = signed_for_sendgrid(json.dumps([7, *(cases[f"{name}_event"][0] for name in names)]))
 
     assert [(one.report, one.suppress) for one in found] == [
-        (Report.SENT, None),
-        (Report.DELIVERED, None),
-        (Report.UNDELIVERED, None),
-        (Report.UNDELIVERED, Cause.HARD_BOUNCE),
+        (ReceiptStatus.SENT, None),
+        (ReceiptStatus.DELIVERED, None),
+        (ReceiptStatus.UNDELIVERED, None),
+        (ReceiptStatus.UNDELIVERED, Cause.HARD_BOUNCE),
     ]
 
 

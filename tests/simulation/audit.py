@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 
 from tests.simulation.clock import Violation
 from tidings.channels.outcome import Accepted, Rejected, Throttled, Unavailable, Unknown
-from tidings.channels.receipt import Report
+from tidings.channels.receipt import ReceiptStatus
 from tidings.config.lanes import Lane, sizing
 from tidings.core.channel import Channel
 from tidings.core.status import Reason, Status
 from tidings.core.values import Priority
 from tidings.notifications.target import ONLY
-from tidings.ratelimit.limiter import gate_keys
+from tidings.ratelimit.limiter import limiter_keys
 
 SMS_CAP = 3
 OTP_SECONDS = 5
@@ -49,7 +49,7 @@ class _Trail:
     attempts: int = 0  # Calls that were not throttled, and claims that lapsed.
     lone_failures: int = 0  # Calls that failed while too few deliveries had for a circuit to open.
     unknowns: int = 0  # As recorded in the row.
-    reports: set[Report] = field(default_factory=set)
+    reports: set[ReceiptStatus] = field(default_factory=set)
     settled_at: float = math.inf
 
 
@@ -130,7 +130,7 @@ class Audit:
         failing = self._failing[provider.name]
         if isinstance(outcome, Unavailable) and outcome.provider_wide:
             failing.add(name)
-            trail.lone_failures += len(failing) <= 2 * len(gate_keys(provider)) + 1
+            trail.lone_failures += len(failing) <= 2 * len(limiter_keys(provider)) + 1
         else:
             failing.clear()
 
@@ -228,7 +228,9 @@ class Audit:
         return bool(row.targets) and row.status is not Status.SKIPPED
 
     def _is_true(self, target, trail, channel):
-        outcomes = [Report.UNDELIVERED, Report.DELIVERED][:: 1 if channel is Channel.EMAIL else -1]
+        outcomes = [ReceiptStatus.UNDELIVERED, ReceiptStatus.DELIVERED][
+            :: 1 if channel is Channel.EMAIL else -1
+        ]
         if winner := next((report for report in outcomes if report in trail.reports), None):
             return target.status == winner.upper()
         if target.status in _SENT:

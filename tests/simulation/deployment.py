@@ -9,11 +9,11 @@ from tests.simulation.clock import Process, Violation
 from tests.simulation.cloud import Function, Queue, Queues
 from tests.simulation.faults import Faults, Remote, injected
 from tests.simulation.providers import SimulatedProvider
-from tests.support.memory import MemoryGateItems, MemoryStore
+from tests.support.memory import MemoryLimiterStore, MemoryStore
 from tidings.adapters.idempotency import send_once
 from tidings.config.lanes import RECEIPTS, ROUTER, SPARE_RECEIVES, SWEEPER, lanes_of
 from tidings.container import Ports, Services
-from tidings.core.queue_message import Again, Received
+from tidings.core.queue_message import QueueMessage, Retry
 from tidings.core.time import iso
 from tidings.notifications.repository import is_delivery
 from tidings.notifications.request import REQUESTED
@@ -63,11 +63,11 @@ def _notification_id(body):
 
 
 class Deployment:
-    def __init__(self, clock, config, templates, weather):
+    def __init__(self, clock, config, templates, fault_rates):
         self.clock = clock
         self.config = config
         self._templates = templates
-        self.faults = faults = Faults(clock, weather)
+        self.faults = faults = Faults(clock, fault_rates)
         self.audit = audit = Audit(clock, config)
         self._lanes = {lane.name: lane for lane in lanes_of(config)}
         sizes = queue_sizes(config)
@@ -83,8 +83,10 @@ class Deployment:
             each.name: SimulatedProvider(each, clock, faults, audit, self.queues[RECEIPTS].send)
             for each in config.providers
         }
-        store = _WatchedStore(lambda data: audit.written(self.direct.ledger.rows.decode(data)), clock, faults)
-        ports = {"store": store, "gate_items": MemoryGateItems(), "queues": self, "bus": self}
+        store = _WatchedStore(
+            lambda data: audit.written(self.direct.deliveries.rows.decode(data)), clock, faults
+        )
+        ports = {"store": store, "limiter_store": MemoryLimiterStore(), "queues": self, "bus": self}
         fixed = {
             "runtime": clock,
             "attachments": None,
@@ -150,7 +152,9 @@ class Deployment:
             return lambda at: self._record(services, received[at].body)
 
         def invoke(batch, deadline):
-            received = {at: Received(each.body, each.sent_at, each.receives) for at, each in enumerate(batch)}
+            received = {
+                at: QueueMessage(each.body, each.sent_at, each.receives) for at, each in enumerate(batch)
+            }
             # SQS can also hand a message out again while it is still being worked on.
             if self.faults.happens("duplicate"):
                 self.queues[queue].hide(batch[0], self.clock.random() * 0.1)
@@ -158,9 +162,9 @@ class Deployment:
 
             def succeeds(at):
                 verdict = handle(at)
-                if isinstance(verdict, Again) and batch[at].receives == received[at].receives:
+                if isinstance(verdict, Retry) and batch[at].receives == received[at].receives:
                     self.queues[queue].hide(batch[at], verdict.delay)
-                return not isinstance(verdict, Again)
+                return not isinstance(verdict, Retry)
 
             done = self.clock.each(partial(surviving, succeeds), received)
             services.flush()

@@ -8,14 +8,14 @@ from functools import cache
 from tests.simulation.audit import SMS_CAP, Asked
 from tests.simulation.clock import START, Clock
 from tests.simulation.deployment import Deployment, surviving
-from tests.simulation.faults import Weather
+from tests.simulation.faults import FaultRates
 from tidings.channels.receipt import Cause, Consent
 from tidings.config.model import parse_config
 from tidings.core.channel import Channel
 from tidings.core.time import HOUR, MINUTE, iso
 from tidings.core.values import Priority
 from tidings.notifications.request import REQUESTED
-from tidings.templates.model import Template, Versioned
+from tidings.templates.model import Template, TemplateVersion
 from tidings.users.preferences import Preferences
 from tidings.users.profile import Details, Registration
 
@@ -26,7 +26,7 @@ push = { title = "{{ id }}" }
 """
 _EVENTS = 'email = { subject = "{{ count }}", text = "{% for each in events %}{{ each.id }} {% endfor %}" }'
 TEMPLATES = {
-    name: Versioned.of(Template.parse(tomllib.loads(f'category = "orders"\n{text}')))
+    name: TemplateVersion.of(Template.parse(tomllib.loads(f'category = "orders"\n{text}')))
     for name, text in {
         "PLAIN": _TEXTS,
         "HELD": 'on_unknown = "hold"' + _TEXTS,
@@ -55,7 +55,7 @@ KINDS = {
 # The first people get the digests and the bursts of SMS, so that events race for one window or one cap.
 _BUSY_PEOPLE = 3
 _MORNING = START + 40 * MINUTE
-STORM = Weather(
+STORM = FaultRates(
     crash=0.002,
     freeze=0.002,
     throttle=0.01,
@@ -67,7 +67,7 @@ STORM = Weather(
 )
 # Each duplicate of a waiting message waits too, and can be duplicated in turn. At the storm's rates, hours
 # of that would make thousands of copies, so the middle of a long outage is milder.
-LULL = Weather(crash=0.0005, freeze=0.0005, throttle=0.002, lost_reply=0.001, duplicate=0.001, reorder=0.1)
+LULL = FaultRates(crash=0.0005, freeze=0.0005, throttle=0.002, lost_reply=0.001, duplicate=0.001, reorder=0.1)
 
 
 @cache
@@ -85,24 +85,24 @@ def project(rate):
 
 
 class Episode:
-    def __init__(self, clock, weather, *, people, rate=20):
+    def __init__(self, clock, fault_rates, *, people, rate=20):
         self.clock = clock
         self.dice = clock.dice
-        self.system = Deployment(clock, project(rate), TEMPLATES, weather)
+        self.system = Deployment(clock, project(rate), TEMPLATES, fault_rates)
         self.audit = self.system.audit
         self._api = self.system.services()
-        self._people = [f"u{number}" for number in range(people)]
+        self._users = [f"u{number}" for number in range(people)]
         self._strangers = []
-        self._sleepers = set(self._people[_BUSY_PEOPLE::12])
+        self._sleepers = set(self._users[_BUSY_PEOPLE::12])
         self._pending = 0
-        for user in self._people:
+        for user in self._users:
             self._introduce(user)
 
     def _details(self, user):
         return Details.parse({"email": f"{user}@example.com", "phone": f"+1202555{int(user[1:]):04d}"})
 
     def _introduce(self, user):
-        people = self.system.direct.people
+        people = self.system.direct.users
         people.put(user, self._details(user), at=self.clock.time)
         self.audit.devices[user] = {f"{int(user[1:]):060x}{n:04x}" for n in range(self.dice.randint(1, 3))}
         for token in sorted(self.audit.devices[user]):
@@ -124,7 +124,7 @@ class Episode:
     def request(self, kind):
         dice, now, name = self.dice, self.clock.time, f"n{len(self.audit.asked)}"
         channel = dice.choice([Channel.EMAIL, Channel.EMAIL, Channel.SMS])
-        asked = Asked(dice.choice(self._people), "PLAIN", (channel,), Priority.TRANSACTIONAL, now)
+        asked = Asked(dice.choice(self._users), "PLAIN", (channel,), Priority.TRANSACTIONAL, now)
         extra = self._shape(kind, name, asked)
         if asked.user in self._sleepers and asked.priority is not Priority.CRITICAL:
             asked.not_before = max(asked.not_before, _MORNING)
@@ -136,7 +136,7 @@ class Episode:
         if asked.priority is not Priority.TRANSACTIONAL or dice.random() < 0.85:
             detail["priority"] = asked.priority
         if dice.random() < 0.15:
-            self.after(0, self._api.intake.accept, detail)
+            self.after(0, self._api.submitter.accept, detail)
         else:
             self.system.publish(REQUESTED, [detail])
         if dice.random() < 0.06:
@@ -157,10 +157,10 @@ class Episode:
             case "push":
                 asked.channels = (Channel.PUSH,)
             case "digest" | "dedupe":
-                asked.user, asked.channels = dice.choice(self._people[:_BUSY_PEOPLE]), (Channel.EMAIL,)
+                asked.user, asked.channels = dice.choice(self._users[:_BUSY_PEOPLE]), (Channel.EMAIL,)
                 asked.template = "ONCE" if kind == "dedupe" else dice.choice(["DIGEST"] * 3 + ["SLOW_DIGEST"])
             case "capped":
-                asked.user, asked.channels = dice.choice(self._people[:_BUSY_PEOPLE]), (Channel.SMS,)
+                asked.user, asked.channels = dice.choice(self._users[:_BUSY_PEOPLE]), (Channel.SMS,)
             case "fallback":
                 asked.template, asked.channels = "FALLBACK", (Channel.PUSH, Channel.SMS)
             case "later":
@@ -170,7 +170,7 @@ class Episode:
                 asked.expires_at = int(now) + dice.choice([1, 3, 60])
                 return {"expiresAt": iso(asked.expires_at)}
             case "stranger":
-                asked.user, asked.broken = f"u{len(self._people) + len(self._strangers)}", True
+                asked.user, asked.broken = f"u{len(self._users) + len(self._strangers)}", True
                 self._strangers.append(asked.user)
             case "unreachable":
                 asked.broken = True
@@ -179,7 +179,7 @@ class Episode:
         return {}
 
     def _cancel(self, name):
-        self._api.ledger.cancel(name)
+        self._api.deliveries.cancel(name)
         self.audit.asked[name].cancelled_at = self.clock.time
 
     def opt_out(self, user, channel):
@@ -187,17 +187,17 @@ class Episode:
         if channel is Channel.SMS:
             self._api.receipts.record([Consent(channel, details.phone, Cause.STOP, withdrawn=True)])
         else:
-            self._api.people.patch_preferences(user, {"channels": {channel: False}})
+            self._api.users.patch_preferences(user, {"channels": {channel: False}})
         self.audit.opted_out.setdefault((user, channel), self.clock.time)
         # An import that says otherwise must not undo it.
-        self._api.people.merge(user, details, Preferences.parse({"channels": {channel: True}}))
+        self._api.users.merge(user, details, Preferences.parse({"channels": {channel: True}}))
 
     def outage(self, names, seconds):
         for name in names:
             self.system.providers[name].down_until = self.clock.time + seconds
 
-    def turn(self, weather):
-        self.system.faults.weather = weather
+    def turn(self, fault_rates):
+        self.system.faults.fault_rates = fault_rates
 
     def throttle(self, seconds):
         self.system.faults.throttled_until = self.clock.time + seconds
@@ -207,7 +207,7 @@ class Episode:
         for kind in dice.choices(list(KINDS), list(KINDS.values()), k=requests):
             # These come all at once, so that there is a backlog.
             self.after(dice.random() * (0.5 if kind in ("bulk", "capped") else seconds), self.request, kind)
-        for user in self._people[1::9]:
+        for user in self._users[1::9]:
             channel = dice.choice([Channel.EMAIL, Channel.SMS, Channel.PUSH])
             self.after(dice.random() * seconds, self.opt_out, user, channel)
 
@@ -220,7 +220,7 @@ class Episode:
         if good_day:
             self.audit.check_good_day(system.dead_letters())
         counts = Counter({"dead letters": len(system.dead_letters())})
-        self.turn(Weather())
+        self.turn(FaultRates())
         for user in self._strangers:
             self._introduce(user)
         for provider in system.providers.values():
@@ -241,17 +241,17 @@ def play(seed):
     with Clock(seed) as clock:
         dice, good_day, long_outage = clock.dice, seed % 5 == 0, seed % 100 in (10, 21)
         requests, seconds = (40 if long_outage else 250), dice.choice([20, 60, 200])
-        weather = Weather() if good_day else STORM
+        fault_rates = FaultRates() if good_day else STORM
         if not good_day and dice.random() < 0.3:
-            weather = replace(STORM, latency=(0.03, 0.1), crash=0.006, freeze=0.006)
-        episode = Episode(clock, weather, people=requests // 5, rate=dice.choice([5, 14, 100, 1000]))
+            fault_rates = replace(STORM, latency=(0.03, 0.1), crash=0.006, freeze=0.006)
+        episode = Episode(clock, fault_rates, people=requests // 5, rate=dice.choice([5, 14, 100, 1000]))
         episode.traffic(requests, seconds)
         down = [["ses"], ["ses", "sendgrid"], ["ios"]] + ([] if good_day else [["twilio"], ["twilio", "sns"]])
         if long_outage:
             episode.after(seconds / 2, episode.outage, down[1 if good_day else -1], 2 * HOUR)
             if not good_day:
                 episode.after(seconds + 2 * MINUTE, episode.turn, LULL)
-                episode.after(2 * HOUR - MINUTE, episode.turn, weather)
+                episode.after(2 * HOUR - MINUTE, episode.turn, fault_rates)
         else:
             episode.after(
                 dice.random() * seconds, episode.outage, dice.choice(down), dice.choice([5, 45, 90])

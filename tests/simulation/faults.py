@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from tests.simulation.clock import Violation
-from tidings.core.store import Stale, StoreError
+from tidings.core.store import StoreError, VersionConflict
 
 _WRITES = {"put", "overwrite", "delete", "add", "lease", "swap_circuit", "send", "publish"}
 # No message's work needs this many calls within one time-out.
@@ -16,7 +16,7 @@ class Injected(StoreError):
 
 
 @dataclass(frozen=True)
-class Weather:
+class FaultRates:
     """Chances for each call or message. The default is a good day."""
 
     latency: tuple[float, float] = (0.002, 0.012)
@@ -33,15 +33,15 @@ class Weather:
 
 
 class Faults:
-    def __init__(self, clock, weather):
+    def __init__(self, clock, fault_rates):
         self._clock = clock
-        self.weather = weather
+        self.fault_rates = fault_rates
         self.throttled_until = 0.0
         self.edges = 0
         self.injected = Counter()
 
     def happens(self, kind, where=""):
-        chance = getattr(self.weather, kind)
+        chance = getattr(self.fault_rates, kind)
         if chance and self._clock.random() < chance:
             self.injected[f"{kind.replace('_', ' ')} {where}".strip()] += 1
             return True
@@ -53,7 +53,7 @@ class Faults:
         if process is clock.outside:
             return
         self.edges += 1
-        planned = self.edges == self.weather.crash_at
+        planned = self.edges == self.fault_rates.crash_at
         self.injected[f"crash {where}"] += planned
         if planned or self.happens("crash", where):
             clock.kill(process)
@@ -67,7 +67,7 @@ class Faults:
         clock.current.calls += 1
         if clock.current.calls > _MOST_CALLS and clock.current.process is not clock.outside:
             raise Violation(f"a thread spins: it has made {_MOST_CALLS} calls")
-        half = clock.dice.uniform(*self.weather.latency) / 2
+        half = clock.dice.uniform(*self.fault_rates.latency) / 2
         clock.sleep(half)
         if self.happens("throttle") or (clock.time < self.throttled_until and clock.random() < 0.5):
             raise Injected("throttled")
@@ -75,7 +75,7 @@ class Faults:
             self.edge("before a write")
         try:
             result = operation(*arguments, **keywords)
-        except Stale:
+        except VersionConflict:
             clock.sleep(half)
             raise
         if writes:

@@ -1,7 +1,7 @@
 """A provider that tells the audit what it really did, whatever it answers."""
 
 from tidings.channels.outcome import Accepted, Rejected, Throttled, Unavailable, Unknown
-from tidings.channels.receipt import Receipt, Report
+from tidings.channels.receipt import Receipt, ReceiptStatus
 from tidings.config.providers import Tracking
 
 # Each answer, and whether the message went out.
@@ -17,11 +17,11 @@ _TROUBLES = [
     (Rejected("400"), False),
 ]
 _STORIES = [
-    [Report.DELIVERED],
-    [Report.DELIVERED],
-    [Report.SENT, Report.DELIVERED],
-    [Report.SENT, Report.UNDELIVERED],
-    [Report.UNDELIVERED, Report.DELIVERED],
+    [ReceiptStatus.DELIVERED],
+    [ReceiptStatus.DELIVERED],
+    [ReceiptStatus.SENT, ReceiptStatus.DELIVERED],
+    [ReceiptStatus.SENT, ReceiptStatus.UNDELIVERED],
+    [ReceiptStatus.UNDELIVERED, ReceiptStatus.DELIVERED],
     [],
 ]
 # The first comes before the send returns, and the last after `receipt_wait`.

@@ -9,7 +9,7 @@ import pytest
 
 from tests.simulation.clock import Clock
 from tests.simulation.episode import Episode, play
-from tests.simulation.faults import Weather
+from tests.simulation.faults import FaultRates
 
 FAULTS = [
     "duplicate",
@@ -64,7 +64,7 @@ def test_the_promises_hold_through_a_crash_on_either_side_of_each_write_and_send
     crashes = Counter()
     for edge in count(1):
         with Clock(seed=4) as clock:
-            episode = Episode(clock, Weather(crash_at=edge), people=1)
+            episode = Episode(clock, FaultRates(crash_at=edge), people=1)
             for _ in range(2):
                 episode.after(0, episode.request, kind)
             counts = episode.finish()
@@ -78,7 +78,7 @@ def test_the_promises_hold_through_a_crash_on_either_side_of_each_write_and_send
 
 def test_a_backlog_of_real_workers_uses_the_rate_and_holds_up_no_otp():
     with Clock(seed=0) as clock:
-        episode = Episode(clock, Weather(), people=400, rate=20)
+        episode = Episode(clock, FaultRates(), people=400, rate=20)
         for _ in range(900):
             episode.after(0, episode.request, "bulk")
         for second in range(10):

@@ -7,33 +7,33 @@ import pytest
 from tests.simulation.__main__ import main
 from tests.simulation.clock import Violation
 from tests.simulation.episode import play
-from tidings.core.queue_message import Done
-from tidings.core.repository import Documents, Seen
+from tidings.core.queue_message import Ack
+from tidings.core.repository import Repository, Snapshot
 from tidings.core.store import StoreError
 from tidings.delivery.attempt import Dispatch
-from tidings.delivery.executor import Errand
+from tidings.delivery.executor import DeliveryExecutor
 from tidings.notifications import attempts
 from tidings.notifications.target import Target
 from tidings.policy.digests import Digests
-from tidings.ratelimit import limiter as gate
+from tidings.ratelimit import limiter
 from tidings.users.suppression import Suppression
 
 
 def a_failed_hand_on_is_acknowledged(patch):
-    hand_on = Errand.hand_on
+    reschedule = DeliveryExecutor.reschedule
 
     def careless(self, until):
         try:
-            return hand_on(self, until)
+            return reschedule(self, until)
         except StoreError:
-            return Done()
+            return Ack()
 
-    patch(Errand, "hand_on", careless)
+    patch(DeliveryExecutor, "hand_on", careless)
 
 
 def a_lapsed_claim_is_taken_as_never_sent(patch):
-    def forget(self, tracked, key, target):
-        tracked.apply(lambda row: attempts.settled(row, key, target.claim.token, None, self.terms(None)))
+    def forget(self, handle, key, target):
+        handle.apply(lambda row: attempts.settled(row, key, target.claim.token, None, self.terms(None)))
 
     patch(Dispatch, "record_lapse", forget)
 
@@ -44,7 +44,9 @@ def being_throttled_uses_an_attempt(patch):
 
 
 def a_send_does_not_wait_for_its_slot(patch):
-    patch(gate.Gate, "on_time", lambda self, slot: self._runtime.now() <= slot.at + gate.LATENESS)
+    patch(
+        limiter.RateLimiter, "on_time", lambda self, slot: self._runtime.now() <= slot.at + limiter.LATENESS
+    )
 
 
 def a_stop_is_ignored(patch):
@@ -52,7 +54,7 @@ def a_stop_is_ignored(patch):
 
 
 def a_cap_is_read_and_then_written_with_no_condition(patch):
-    change = Documents.change
+    change = Repository.change
 
     def racy(self, key, changed, seen=None):
         if not key.pk.startswith("cap#"):
@@ -60,9 +62,9 @@ def a_cap_is_read_and_then_written_with_no_condition(patch):
         seen = self.read(key)
         if value := changed(seen.value):
             self.set(key, value)
-        return Seen(value or seen.value)
+        return Snapshot(value or seen.value)
 
-    patch(Documents, "change", racy)
+    patch(Repository, "change", racy)
 
 
 def a_digest_takes_an_event_without_asking_its_row(patch):

@@ -7,8 +7,7 @@ import pytest
 from tests.simulation.scale.__main__ import table
 from tests.simulation.scale.scenarios import SCENARIOS, Scenario, play
 from tidings.core.values import Priority
-from tidings.ratelimit import circuit
-from tidings.ratelimit import limiter as gate
+from tidings.ratelimit import circuit, limiter
 
 CAMPAIGN = replace(SCENARIOS["Campaign"], campaign=100_000, seconds=100)
 OUTAGE = replace(SCENARIOS["Outage"], outage=100, seconds=110)
@@ -52,7 +51,7 @@ def test_a_seed_gives_the_same_table():
 
 
 def test_it_notices_an_otp_that_books_no_further_ahead_than_bulk(monkeypatch):
-    monkeypatch.setitem(gate._HORIZON, Priority.CRITICAL, 0.01)
+    monkeypatch.setitem(limiter._HORIZON, Priority.CRITICAL, 0.01)
 
     assert "an OTP took over 5 s" in play(replace(CAMPAIGN, campaign=30_000, seconds=30)).shortfalls()
 

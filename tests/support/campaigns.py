@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from tests.support.world import PROVIDERS, Killed, World
 from tidings.adapters.campaign_files import CampaignFiles
 from tidings.campaigns.model import Definition
-from tidings.channels.receipt import Receipt, Report
+from tidings.channels.receipt import Receipt, ReceiptStatus
 from tidings.config.lanes import FEEDER
 from tidings.core.channel import Channel
 from tidings.core.parsing import Invalid
@@ -32,7 +32,7 @@ def figures(view, *names):
 
 
 def report(world, calls, kind):
-    details = {"reason": Reason.INVALID_ADDRESS} if kind is Report.UNDELIVERED else {}
+    details = {"reason": Reason.INVALID_ADDRESS} if kind is ReceiptStatus.UNDELIVERED else {}
     world.services.receipts.record(
         [Receipt(Channel.EMAIL, kind, "code", call.ref, **details) for call in calls]
     )

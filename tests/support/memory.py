@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from contextlib import nullcontext
 
 from tidings.core.ports import Depth
-from tidings.core.store import Found, Key, Stale
+from tidings.core.store import IndexEntry, Key, VersionConflict
 from tidings.core.values import shard
-from tidings.ratelimit.ports import GateItem
+from tidings.ratelimit.ports import LimiterItem
 
 
 class VirtualRuntime:
@@ -62,7 +62,7 @@ class MemoryStore:
         with self._lock:
             current = self.items.get(item.key)
             if (current and current.version) not in (over, item.version):
-                raise Stale(current)
+                raise VersionConflict(current)
             self._write(item)
 
     def overwrite(self, item):
@@ -73,11 +73,11 @@ class MemoryStore:
 
     def _write(self, item):
         with self._lock:
-            for index, place in (self.items[item.key].places if item.key in self.items else {}).items():
+            for index, place in (self.items[item.key].index_keys if item.key in self.items else {}).items():
                 del self._indexes[index, place.partition][item.key]
             self.items[item.key] = item
             self._partitions[item.key[:2]][item.key.sk] = item
-            for index, place in item.places.items():
+            for index, place in item.index_keys.items():
                 assert index.table is item.key.table
                 self._indexes[index, place.partition][item.key] = place.sort
 
@@ -85,7 +85,7 @@ class MemoryStore:
         with self._lock:
             if old := self.items.pop(key, None):
                 del self._partitions[key[:2]][key.sk]
-                for index, place in old.places.items():
+                for index, place in old.index_keys.items():
                     del self._indexes[index, place.partition][key]
 
     def query(self, table, pk, *, prefix="", after=None, limit=100, descending=False):
@@ -100,7 +100,8 @@ class MemoryStore:
     def find(self, index, partition, *, after=None, limit=100, descending=False):
         with self._lock:
             entries = [
-                (sort, Found(key, sort)) for key, sort in self._indexes.get((index, partition), {}).items()
+                (sort, IndexEntry(key, sort))
+                for key, sort in self._indexes.get((index, partition), {}).items()
             ]
         return _page(entries, after, limit, descending)
 
@@ -125,9 +126,9 @@ class MemoryStore:
         return dict(totals)
 
 
-class MemoryGateItems:
+class MemoryLimiterStore:
     def __init__(self):
-        self.items = defaultdict(GateItem)
+        self.items = defaultdict(LimiterItem)
         self._lock = threading.Lock()
 
     def read(self, key):

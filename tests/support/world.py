@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 from textwrap import dedent
 
 from tests.support.memory import (
-    MemoryGateItems,
+    MemoryLimiterStore,
     MemoryMessage,
     MemoryQueues,
     MemoryStore,
@@ -18,10 +18,10 @@ from tidings.channels.outcome import Accepted
 from tidings.config.lanes import ROUTER, SPARE_RECEIVES, SWEEPER, lanes_of, sizing
 from tidings.config.model import parse_config
 from tidings.container import Ports, Services
-from tidings.core.queue_message import Again, Received
+from tidings.core.queue_message import QueueMessage, Retry
 from tidings.core.time import iso
 from tidings.notifications.request import REQUESTED
-from tidings.templates.model import Template, Versioned
+from tidings.templates.model import Template, TemplateVersion
 from tidings.users.profile import Details, Registration
 
 PROVIDERS = """
@@ -45,7 +45,7 @@ class Killed(BaseException):
     """The worker's process is gone."""
 
 
-class FakeProvider:
+class ScriptedProvider:
     """Accepts everything, after playing `script`: outcomes, or functions of the message that give one."""
 
     def __init__(self, runtime):
@@ -68,13 +68,13 @@ class World:
         self.store = MemoryStore()
         self.queues = MemoryQueues(self.runtime)
         self.telemetry = MemoryTelemetry()
-        self.providers = {each.name: FakeProvider(self.runtime) for each in self.config.providers}
+        self.providers = {each.name: ScriptedProvider(self.runtime) for each in self.config.providers}
         self.dlq = defaultdict(list)
         self.files = {}
         self.ports = Ports(
             runtime=self.runtime,
             store=self.store,
-            gate_items=MemoryGateItems(),
+            limiter_store=MemoryLimiterStore(),
             queues=self.queues,
             bus=self,
             attachments=self,
@@ -84,7 +84,7 @@ class World:
             signing_key=lambda: "k" * 64,
         )
         bundled = {
-            name: Versioned.of(Template.parse(tomllib.loads(dedent(text))))
+            name: TemplateVersion.of(Template.parse(tomllib.loads(dedent(text))))
             for name, text in ({"ORDER": ORDER} | templates).items()
         }
         self.services = Services(self.ports, self.config, bundled, {}, api_url="https://api.example.com")
@@ -107,9 +107,9 @@ class World:
 
     def user(self, user_id="ana", *, tokens=(), **details):
         details = {"email": f"{user_id}@example.com", "phone": "+12025550143"} | details
-        self.services.people.put(user_id, Details.parse(details), at=self.now)
+        self.services.users.put(user_id, Details.parse(details), at=self.now)
         for token in tokens:
-            self.services.people.register(user_id, token, Registration.parse({"platform": "apns"}))
+            self.services.users.register(user_id, token, Registration.parse({"platform": "apns"}))
 
     def request(self, notification_id, **fields):
         defaults = {"userId": "ana", "template": "ORDER", "channel": "EMAIL", "priority": "TRANSACTIONAL"}
@@ -159,7 +159,7 @@ class World:
             self.queues.messages[queue].remove(message)
             return self.dlq[queue].append(message)
         message.receives += 1
-        received = Received(message.body, message.sent_at, message.receives)
+        received = QueueMessage(message.body, message.sent_at, message.receives)
         message.visible_at = self.now + 60
         try:
             if queue == ROUTER:
@@ -175,7 +175,7 @@ class World:
         except Killed:
             return None
         self.services.flush()
-        if isinstance(verdict, Again):
+        if isinstance(verdict, Retry):
             message.visible_at = self.now + verdict.delay
         else:
             self.queues.messages[queue].remove(message)

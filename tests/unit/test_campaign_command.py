@@ -8,7 +8,7 @@ from tests.support.world import ORDER, PROVIDERS
 from tidings.core.addresses import email_address
 from tidings.core.parsing import Invalid
 from tidings_cli.__main__ import main
-from tidings_cli.campaigns import rehearsal
+from tidings_cli.campaigns import dry_run
 from tidings_cli.commands import campaign
 
 START = ("start", "--id", "sale", "--template", "ORDER")
@@ -94,7 +94,7 @@ def test_a_column_that_the_template_nearly_reads_is_warned_of(run, tmp_path):
 
 
 def test_past_the_rows_rendered_in_full_a_missing_cell_is_still_found(run, monkeypatch):
-    monkeypatch.setattr(rehearsal, "RENDERED_IN_FULL", 5)
+    monkeypatch.setattr(dry_run, "RENDERED_IN_FULL", 5)
     csv = "phone,n\n" + "".join(f"202555{n:04d},{'' if n == 150 else 'a' * 200}\n" for n in range(200))
 
     report = run(*START, "--dry-run", "--json", csv=csv).json()

@@ -7,7 +7,7 @@ from tests.support.world import Killed
 from tidings.campaigns.counts import SENT, Counts
 from tidings.campaigns.model import upload_prefix
 from tidings.channels.outcome import Rejected
-from tidings.channels.receipt import Report
+from tidings.channels.receipt import ReceiptStatus
 from tidings.core.metrics import Metric
 from tidings.core.parsing import Conflict
 from tidings.core.status import Reason
@@ -75,7 +75,7 @@ def test_a_campaign_waits_for_its_time_and_stops_at_its_expiry(world):
 
 @pytest.mark.parametrize(
     ("kind", "harmless", "harmful", "words"),
-    [(Report.UNDELIVERED, 7, 12, "bounced"), (Report.COMPLAINED, 2, 3, "complaint")],
+    [(ReceiptStatus.UNDELIVERED, 7, 12, "bounced"), (ReceiptStatus.COMPLAINED, 2, 3, "complaint")],
 )
 def test_a_campaign_pauses_itself_before_ses_would_review_the_account(world, kind, harmless, harmful, words):
     world.start(listing(400))
@@ -105,14 +105,14 @@ def test_a_resumed_campaign_pauses_again_when_its_bounces_double(world):
     world.start(listing(400))
     calls = world.providers["ses"].calls
     world.until(lambda: len(calls) >= 100)
-    report(world, calls[:10], Report.UNDELIVERED)
+    report(world, calls[:10], ReceiptStatus.UNDELIVERED)
     world.wait(10)
     assert world.progress().status == "PAUSED"
     world.campaigns.resume("sale")
     world.wait(10)
     assert world.progress().status == "RUNNING"
 
-    report(world, calls[:60], Report.UNDELIVERED)
+    report(world, calls[:60], ReceiptStatus.UNDELIVERED)
     world.wait(10)
 
     assert world.progress().status == "PAUSED"

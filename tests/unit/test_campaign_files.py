@@ -35,7 +35,7 @@ def test_parts_never_start_inside_a_quoted_cell(world, newline):
 
     world.run()
 
-    assert [part.rows for part in world.campaigns.records.standing("sale").parts] == [400, 200, 200, 50]
+    assert [part.rows for part in world.campaigns.records.snapshot("sale").parts] == [400, 200, 200, 50]
     requests = [read_job(json.loads(body), world.now).request for body in fed]
     assert sorted((each.to.email, each.parameters["n"]) for each in requests) == sorted(cells.items())
     assert all(body.isascii() for body in fed)

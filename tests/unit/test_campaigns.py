@@ -8,7 +8,7 @@ import pytest
 from tests.support.campaigns import RATE, SLOW, CampaignWorld, emails, figures, listing, report
 from tests.support.world import Killed
 from tidings.campaigns.service import NoSuchCampaign
-from tidings.channels.receipt import Cause, Report
+from tidings.channels.receipt import Cause, ReceiptStatus
 from tidings.core.channel import Channel
 from tidings.core.parsing import Conflict, Invalid
 from tidings.core.ports import Depth
@@ -162,7 +162,7 @@ def test_opt_outs_suppressions_caps_and_bad_addresses_are_counted_and_not_sent()
     world = CampaignWorld('[caps]\nemail = "1/1d"')
     for name in ("ana", "out", "capped"):
         world.user(name)
-    world.services.people.patch_preferences("out", {"channels": {"EMAIL": False}})
+    world.services.users.patch_preferences("out", {"channels": {"EMAIL": False}})
     world.services.suppressions.add(Channel.EMAIL, "blocked@example.com", Cause.MANUAL)
     world.request("earlier", userId="capped")
     world.run()
@@ -177,7 +177,7 @@ def test_opt_outs_suppressions_caps_and_bad_addresses_are_counted_and_not_sent()
 
     world.start("\n".join(map(json.dumps, rows)))
     world.run()
-    report(world, world.providers["ses"].calls, Report.DELIVERED)
+    report(world, world.providers["ses"].calls, ReceiptStatus.DELIVERED)
 
     assert world.addresses() == ["capped@example.com", "ana@example.com"]
     names = ("status", "fed", "sent", "delivered", "skipped", "failed", "waiting")

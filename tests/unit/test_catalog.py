@@ -9,8 +9,8 @@ from tests.support.world import World
 from tidings.config.model import parse_config
 from tidings.core.parsing import Invalid, TooLarge
 from tidings.core.store import Item, Table
-from tidings.templates.model import Template, Versioned
-from tidings.templates.store import Catalog
+from tidings.templates.model import Template, TemplateVersion
+from tidings.templates.store import TemplateStore
 
 
 def saying(text):
@@ -18,11 +18,11 @@ def saying(text):
 
 
 def catalog_of(store=None, runtime=None):
-    return Catalog(
+    return TemplateStore(
         store or MemoryStore(),
         runtime or VirtualRuntime(),
         parse_config({"categories": {"orders": {}}}),
-        {"T": Versioned.of(Template.parse(saying("bundled")))},
+        {"T": TemplateVersion.of(Template.parse(saying("bundled")))},
         {"default": "<main>{{ content }}</main>"},
     )
 
@@ -110,7 +110,7 @@ def test_a_worker_renews_a_template_in_its_batchs_own_read():
     store.get = lambda key: reads.append(key.table) or get(key)
     world.request("before")
     world.run()
-    author = Catalog(store, world.runtime, world.config, {}, {})
+    author = TemplateStore(store, world.runtime, world.config, {}, {})
     changed = author.publish("ORDER", {"category": "orders", "email": {"subject": "New", "text": "New"}})
     world.runtime.sleep(20)
     reads.clear()
@@ -124,8 +124,8 @@ def test_a_worker_renews_a_template_in_its_batchs_own_read():
 
 def test_a_damaged_template_does_not_fail_the_batch_that_reads_it():
     catalog = catalog_of()
-    key = catalog.lapsing(["T"])["T"]
+    key = catalog.stale_keys(["T"])["T"]
 
     catalog.renew("T", Item(key, "v", '{"live": 1}'))
 
-    assert catalog.lapsing(["T"]) == {"T": key}
+    assert catalog.stale_keys(["T"]) == {"T": key}

@@ -21,8 +21,8 @@ from tidings.core.store import StoreError
 from tidings_cdk.series import Series
 from tidings_cli.console import serving
 from tidings_cli.console.app import App
+from tidings_cli.console.context import ROUTES, ConsoleContext
 from tidings_cli.console.gauges import CloudWatch
-from tidings_cli.console.site import ROUTES, Site
 from tidings_cli.failures import Failure
 
 HOME = "http://127.0.0.1:8000"
@@ -32,7 +32,7 @@ DRAFT = {"category": "orders", "sample": {"n": 7}, "email": {"subject": "Draft {
 class Console:
     def __init__(self, world):
         self.gauges = SimpleNamespace(step=60, lag=60)
-        self.client = Client(App(Site(world.services, self.gauges), port=8000, token="secret"))
+        self.client = Client(App(ConsoleContext(world.services, self.gauges), port=8000, token="secret"))
 
     def open(self, path, method="GET", **options):
         return self.client.open(path, method=method, base_url=HOME, **options)
@@ -145,7 +145,7 @@ def failing(error):
 
 def test_a_refusal_by_aws_names_the_action_and_the_policy_that_allows_it(console, world, monkeypatch):
     denied = ClientError({"Error": {"Code": "AccessDeniedException"}}, "UpdateItem")
-    monkeypatch.setattr(world.ports.gate_items, "swap_circuit", failing(denied))
+    monkeypatch.setattr(world.ports.limiter_store, "swap_circuit", failing(denied))
     reply = console.post("provider", provider="ses", paused=True)
     assert reply.status_code == 403
     assert re.search("do not allow this.*UpdateItem.*Operator policy", reply.json["detail"])
@@ -231,7 +231,7 @@ def test_a_waiting_delivery_names_the_paused_provider(console, world):
     ids=["plain", "dedupe", "digest"],
 )
 def test_each_test_sends_the_draft_promptly_and_publishes_nothing(console, world, policy):
-    catalog = world.services.catalog
+    catalog = world.services.templates
     live = catalog.get("ORDER")
     for _ in range(2):
         sent = console.post(
@@ -257,7 +257,7 @@ def test_a_test_obeys_the_suppression_list(console, world):
 def test_a_flawed_draft_is_explained_and_cannot_be_published(console):
     draft = DRAFT | {"email": {"subject": "{{ m }}", "text": "x"}}
     shown = console.post("template/preview", template=draft, channel="email").json
-    assert (shown["fields"], [flaw["field"] for flaw in shown["errors"]]) == (None, ["email.subject"])
+    assert (shown["fields"], [each["field"] for each in shown["errors"]]) == (None, ["email.subject"])
     assert console.post("template/publish", name="NEW", template=draft).status_code == 422
 
 

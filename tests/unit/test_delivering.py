@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.world import ORDER, Killed, World
 from tidings.channels.outcome import Accepted, Rejected, Throttled, Unavailable, Unknown
-from tidings.channels.receipt import Cause, Consent, Receipt, Report
+from tidings.channels.receipt import Cause, Consent, Receipt, ReceiptStatus
 from tidings.core.channel import Channel
 from tidings.core.metrics import Metric
 from tidings.core.status import Reason
@@ -56,10 +56,10 @@ def test_a_delivered_row_fits_one_write_unit(world):
     world.providers["ses"].script.append(Accepted("0" * 60))
     world.request("f" * 36, traceId="t" * 32)
     world.run()
-    report(world, world.providers["ses"].calls[0], Report.DELIVERED)
+    report(world, world.providers["ses"].calls[0], ReceiptStatus.DELIVERED)
 
-    (item,) = [item for item in world.store.items.values() if item.key.sk == "EMAIL" and item.places]
-    indexes = sum(2 * len(f"{index}_pk") + len("".join(place)) for index, place in item.places.items())
+    (item,) = [item for item in world.store.items.values() if item.key.sk == "EMAIL" and item.index_keys]
+    indexes = sum(2 * len(f"{index}_pk") + len("".join(place)) for index, place in item.index_keys.items())
     assert len(item.data) + len(item.key.pk + item.key.sk + item.version) + indexes + 30 <= 1024
 
 
@@ -193,7 +193,7 @@ def test_a_receipt_settles_an_unknown_outcome_without_a_second_send(world):
     world.run(30)
     assert world.outcome("a") == "UNKNOWN"
 
-    report(world, ses.calls[0], Report.DELIVERED)
+    report(world, ses.calls[0], ReceiptStatus.DELIVERED)
     world.run()
     assert (world.outcome("a"), len(ses.calls)) == ("DELIVERED", 1)
 
@@ -229,7 +229,7 @@ def test_what_may_have_been_sent_is_never_called_cancelled(world):
     world.providers["ses"].script.append(Unknown("timeout"))
     world.request("a")
     world.run(5)
-    world.services.ledger.cancel("a")
+    world.services.deliveries.cancel("a")
     world.run()
 
     assert (world.outcome("a"), len(world.providers["ses"].calls)) == ("UNKNOWN", 1)
@@ -237,7 +237,7 @@ def test_what_may_have_been_sent_is_never_called_cancelled(world):
 
 def test_a_cancellation_during_a_failing_call_stops_the_retry(world):
     def cancel_then_fail(_):
-        world.services.ledger.cancel("a")
+        world.services.deliveries.cancel("a")
         return Unavailable("503")
 
     world.providers["ses"].script.append(cancel_then_fail)
@@ -248,7 +248,7 @@ def test_a_cancellation_during_a_failing_call_stops_the_retry(world):
 
 
 def test_a_cancellation_that_overtakes_its_request_holds(world):
-    world.services.ledger.cancel("a")
+    world.services.deliveries.cancel("a")
     world.request("a")
     world.run()
 
@@ -258,23 +258,30 @@ def test_a_cancellation_that_overtakes_its_request_holds(world):
 
 def test_a_paused_provider_gets_nothing_and_fills_no_dlq(world):
     settings = world.config.provider("twilio")
-    set_paused(world.ports.gate_items, settings, paused=True)
+    set_paused(world.ports.limiter_store, settings, paused=True)
     world.request("a", channel="SMS")
     world.run(2 * HOUR)
     assert (world.outcome("a"), world.providers["twilio"].calls, world.dlq) == ("PENDING", [], {})
 
-    set_paused(world.ports.gate_items, settings, paused=False)
+    set_paused(world.ports.limiter_store, settings, paused=False)
     world.run()
     assert world.outcome("a") == "SENT_TO_PROVIDER"
 
 
-@pytest.mark.parametrize("order", sorted(set(permutations([Report.DELIVERED, Report.UNDELIVERED] * 2))))
+@pytest.mark.parametrize(
+    "order", sorted(set(permutations([ReceiptStatus.DELIVERED, ReceiptStatus.UNDELIVERED] * 2)))
+)
 def test_a_bounce_beats_delivered_in_any_order_and_suppresses(world, order):
     world.request("a")
     world.run()
     bounce = {"reason": Reason.INVALID_ADDRESS, "suppress": Cause.HARD_BOUNCE}
     for kind in order:
-        report(world, world.providers["ses"].calls[0], kind, **(bounce if kind is Report.UNDELIVERED else {}))
+        report(
+            world,
+            world.providers["ses"].calls[0],
+            kind,
+            **(bounce if kind is ReceiptStatus.UNDELIVERED else {}),
+        )
     world.request("b")
     world.run()
 
@@ -284,7 +291,9 @@ def test_a_bounce_beats_delivered_in_any_order_and_suppresses(world, order):
     ]
 
 
-@pytest.mark.parametrize("order", list(permutations([Report.SENT, Report.UNDELIVERED, Report.DELIVERED])))
+@pytest.mark.parametrize(
+    "order", list(permutations([ReceiptStatus.SENT, ReceiptStatus.UNDELIVERED, ReceiptStatus.DELIVERED]))
+)
 def test_a_delivered_sms_beats_a_failure_in_any_order(world, order):
     world.request("a", channel="SMS")
     world.run()
@@ -297,7 +306,7 @@ def test_a_delivered_sms_beats_a_failure_in_any_order(world, order):
 @pytest.mark.parametrize("answer", [Accepted("m"), Unknown("timeout"), Unavailable("503")])
 def test_a_receipt_that_comes_before_the_answer_is_not_undone(world, answer):
     def early(message):
-        report(world, message, Report.DELIVERED)
+        report(world, message, ReceiptStatus.DELIVERED)
         return answer
 
     world.providers["ses"].script.append(early)
@@ -309,7 +318,9 @@ def test_a_receipt_that_comes_before_the_answer_is_not_undone(world, answer):
 
 def test_an_early_receipt_with_only_the_providers_id_finds_its_delivery(pair):
     def early(_):
-        pair.services.receipts.record([Receipt(Channel.SMS, Report.DELIVERED, "SUCCESS", message_id="m")])
+        pair.services.receipts.record(
+            [Receipt(Channel.SMS, ReceiptStatus.DELIVERED, "SUCCESS", message_id="m")]
+        )
         return Accepted("m")
 
     pair.providers["first"].script.append(Unavailable("refused"))
@@ -326,7 +337,9 @@ def test_a_receipt_that_is_not_ours_is_counted_and_changes_nothing(world):
     before = dict(world.store.items)
     ref = world.providers["ses"].calls[0].ref
     for other in (ref + "0", "", "x", ref.replace("EMAIL", "SMS")):
-        receipt = Receipt(Channel.EMAIL, Report.UNDELIVERED, "Bounce", ref=other, suppress=Cause.HARD_BOUNCE)
+        receipt = Receipt(
+            Channel.EMAIL, ReceiptStatus.UNDELIVERED, "Bounce", ref=other, suppress=Cause.HARD_BOUNCE
+        )
         world.services.receipts.record([receipt])
 
     assert (world.store.items, world.telemetry.metrics[Metric.FOREIGN_RECEIPTS]) == (before, 4)

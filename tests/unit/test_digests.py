@@ -72,7 +72,7 @@ def test_cancelled_events_are_left_out(cancelled, texts):
     for n in (1, 2, 3):
         event(world, n)
     for n in cancelled:
-        world.services.ledger.cancel(f"ana{n}")
+        world.services.deliveries.cancel(f"ana{n}")
     world.run(HOUR)
 
     assert [text for _, _, text in emails(world)] == texts
@@ -81,7 +81,7 @@ def test_cancelled_events_are_left_out(cancelled, texts):
 def test_an_opt_out_during_the_window_stops_the_digest():
     world = digesting()
     event(world, 1)
-    world.services.people.patch_preferences("ana", {"channels": {"EMAIL": False}})
+    world.services.users.patch_preferences("ana", {"channels": {"EMAIL": False}})
     world.run(HOUR)
 
     assert (emails(world), world.outcome(world.delivery("ana1").digest_id)) == ([], ("SKIPPED", "opted_out"))

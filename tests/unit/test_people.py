@@ -21,7 +21,7 @@ def world():
 
 
 def tokens(world, user="ana"):
-    return [device.token for device in world.services.people.get(user).devices]
+    return [device.token for device in world.services.users.get(user).devices]
 
 
 def pushed(world):
@@ -72,7 +72,7 @@ def test_a_token_reaches_only_its_last_owner(world):
 def test_a_new_token_replaces_the_same_phones_old_one(world):
     for token, app in (("01", "default"), ("02", "other"), ("03", "default")):
         registration = Registration.parse({"platform": "APNS", "deviceId": "phone", "app": app})
-        world.services.people.register("ana", token, registration)
+        world.services.users.register("ana", token, registration)
 
     assert tokens(world) == ["aa", "bb", "02", "03"]
 
@@ -90,19 +90,19 @@ def test_a_doubtful_token_is_disabled_and_can_be_restored(world):
     push(world, "b")
     assert world.outcome("b") == ("SKIPPED", "no_address")
 
-    assert world.services.people.restore_devices(since=world.now + 1) == 0
-    assert world.services.people.restore_devices() == 2
+    assert world.services.users.restore_devices(since=world.now + 1) == 0
+    assert world.services.users.restore_devices() == 2
     push(world, "c")
     assert pushed(world) == ["aa", "bb", "aa", "bb"]
 
 
 def test_an_older_update_is_ignored_and_a_newer_one_keeps_preferences_and_devices(world):
-    world.services.people.patch_preferences("ana", {"channels": {"SMS": False}})
+    world.services.users.patch_preferences("ana", {"channels": {"SMS": False}})
     for email, age in (("new@example.com", -5), ("old@example.com", 60)):
         world.publish("UserUpdated", [{"userId": "ana", "email": email, "updatedAt": iso(world.now - age)}])
     world.run()
 
-    profile = world.services.people.get("ana")
+    profile = world.services.users.get("ana")
     assert (profile.email, profile.phone, profile.preferences.channels) == (
         "new@example.com",
         None,
@@ -112,7 +112,7 @@ def test_an_older_update_is_ignored_and_a_newer_one_keeps_preferences_and_device
 
 
 def test_an_import_renames_but_never_opts_back_in(world):
-    people = world.services.people
+    people = world.services.users
     people.patch_preferences("ana", {"categories": {"marketing": {"EMAIL": False}}})
     everything = Preferences.parse({"categories": {"marketing": {"EMAIL": True}}})
     people.merge("ana", Details.parse({"attributes": {"name": "Ann"}}), everything)
@@ -123,7 +123,7 @@ def test_an_import_renames_but_never_opts_back_in(world):
 
 
 def test_preferences_are_a_merge_patch_that_names_what_is_wrong(world):
-    patch = world.services.people.patch_preferences
+    patch = world.services.users.patch_preferences
     patch(
         "ana", {"channels": {"SMS": False, "push": False}, "quietHours": {"start": "22:00", "end": "07:00"}}
     )
@@ -155,11 +155,11 @@ def test_an_erasure_leaves_no_trace_and_stops_the_queued_the_redriven_and_a_stal
     world.publish("UserUpdated", [stale])
     world.run(1)
     world.redrive("email-transactional")
-    assert not world.services.people.merge("ana", Details.parse({"email": "ana@example.com"}), None)
+    assert not world.services.users.merge("ana", Details.parse({"email": "ana@example.com"}), None)
     world.run(3 * HOUR)
 
     assert [call.notification_id for call in world.providers["ses"].calls] == ["sent"]
-    assert world.services.people.get("ana") is None
+    assert world.services.users.get("ana") is None
     assert world.services.history.page(Index.USER, "ana").items == []
     stored = str(list(world.store.items.values()))
     assert [word for word in ('"ana"', "ana@", "2025550143", "Anastasia", '"aa"') if word in stored] == []

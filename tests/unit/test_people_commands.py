@@ -93,7 +93,7 @@ def test_a_file_of_errors_is_counted_whole_and_listed_in_part(world):
 
 def test_an_import_under_a_new_name_keeps_an_opt_out_and_what_it_leaves_blank(world):
     imported(world, PEOPLE)
-    world.services.people.patch_preferences("10", {"categories": {"marketing": {"EMAIL": False}}})
+    world.services.users.patch_preferences("10", {"categories": {"marketing": {"EMAIL": False}}})
     back_in = {"categories": {"marketing": {"email": True}}, "channels": {"sms": False}}
 
     imported(world, json.dumps({"userId": 10, "name": "Anna", "preferences": back_in}))
@@ -182,7 +182,7 @@ def test_one_bad_address_suppresses_none(world, more):
 
 def disable(world, user, token):
     world.user(user, tokens=[token])
-    people = world.services.people
+    people = world.services.users
     people.disable_device(user, people.get(user).devices[0], "DeviceTokenNotForTopic")
 
 

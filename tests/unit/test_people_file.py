@@ -52,7 +52,7 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(text):
 def test_a_bad_row_has_its_line_and_cause_and_the_rest_is_read(line, cause):
     bad, good = rows(f"userId,phone,timeZone\n{line}\n12e45,(202) 555-0143,\n")
     assert (bad.line, bad.person) == (2, None)
-    assert cause in str(bad.flaw)
+    assert cause in str(bad.error)
     assert good.person.checked("US").phone == "+12025550143"
 
 

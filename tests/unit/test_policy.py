@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.world import ORDER, World
 from tidings.channels.outcome import Rejected, Unavailable
-from tidings.channels.receipt import Cause, Receipt, Report
+from tidings.channels.receipt import Cause, Receipt, ReceiptStatus
 from tidings.core.channel import Channel
 from tidings.core.time import DAY, HOUR, MINUTE, iso
 
@@ -29,7 +29,7 @@ def peopled(*arguments, **options):
 
 
 def prefer(world, patch):
-    world.services.people.patch_preferences("ana", patch)
+    world.services.users.patch_preferences("ana", patch)
 
 
 @pytest.mark.parametrize(
@@ -193,7 +193,7 @@ def test_send_at_holds_until_its_time(ahead, within):
     world.run(2 * HOUR)
     (sent,) = world.providers["ses"].times
     assert 0 <= sent - due <= within
-    assert not any(item.places.get("due") for item in world.store.items.values())
+    assert not any(item.index_keys.get("due") for item in world.store.items.values())
 
 
 def test_send_at_more_than_a_year_ahead_is_refused():
@@ -209,7 +209,7 @@ def test_a_held_delivery_can_be_cancelled(ahead):
     world = peopled()
     world.request("a", sendAt=iso(world.now + ahead))
     world.run(5)
-    world.services.ledger.cancel("a")
+    world.services.deliveries.cancel("a")
     world.run(2 * HOUR)
 
     assert (world.outcome("a"), world.providers["ses"].calls) == ("CANCELLED", [])
@@ -260,10 +260,10 @@ class TestFallback:
     @pytest.mark.parametrize(
         ("first", "provider", "report", "sent"),
         [
-            ("SMS", "twilio", Report.DELIVERED, 0),
-            ("SMS", "twilio", Report.UNDELIVERED, 1),
-            ("IN_APP", "inbox", Report.DELIVERED, 1),
-            ("IN_APP", "inbox", Report.READ, 0),
+            ("SMS", "twilio", ReceiptStatus.DELIVERED, 0),
+            ("SMS", "twilio", ReceiptStatus.UNDELIVERED, 1),
+            ("IN_APP", "inbox", ReceiptStatus.DELIVERED, 1),
+            ("IN_APP", "inbox", ReceiptStatus.READ, 0),
         ],
     )
     def test_a_receipt_within_the_wait_decides(self, first, provider, report, sent):

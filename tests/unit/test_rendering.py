@@ -6,9 +6,9 @@ from tests.support.samples import sample
 from tidings.channels.sms_segments import sms_size
 from tidings.core.channel import Channel
 from tidings.templates.model import Template
-from tidings.templates.rendering import Reader, RenderError, digest_parameters, render, render_key
+from tidings.templates.rendering import RenderError, TemplateContext, digest_parameters, render, render_key
 
-ANA = Reader({"id": "10", "email": "ana@example.com", "attributes": {"name": "Ana"}}, "en", "UTC")
+ANA = TemplateContext({"id": "10", "email": "ana@example.com", "attributes": {"name": "Ana"}}, "en", "UTC")
 
 
 def rendered(channel, section, reader=ANA, **parameters):
@@ -88,7 +88,7 @@ def test_what_is_past_a_limit_fails_and_is_never_cut(source, reason):
 def test_a_locale_falls_back_to_its_language_and_then_the_default(locale, expected):
     locales = {"pt_br": {"sms": {"text": "br"}}, "pt": {"sms": {"text": "pt"}}}
     template = Template.parse({"category": "c", "sms": {"text": "default"}, "locales": locales})
-    assert render(template, Channel.SMS, {}, Reader({}, locale, "UTC")).text == expected
+    assert render(template, Channel.SMS, {}, TemplateContext({}, locale, "UTC")).text == expected
 
 
 @pytest.mark.parametrize(
@@ -97,19 +97,20 @@ def test_a_locale_falls_back_to_its_language_and_then_the_default(locale, expect
 )
 def test_numbers_follow_the_reader_and_not_a_parameter(locale, expected):
     source = "{{ n | currency: 'EUR' }} {{ n | decimal }}"
-    assert text(source, Reader({}, locale, "UTC"), n="1234.5", locale="fr") == expected
+    assert text(source, TemplateContext({}, locale, "UTC"), n="1234.5", locale="fr") == expected
 
 
 @pytest.mark.parametrize(("at", "shown"), [("2027-03-14T03:30:00Z", "13 22:30"), ("2027-03-14", "14 00:00")])
 def test_a_time_moves_to_the_readers_zone_and_a_date_stays(at, shown):
     assert (
-        text("{{ at | datetime: format: 'd HH:mm' }}", Reader({}, "en", "America/New_York"), at=at) == shown
+        text("{{ at | datetime: format: 'd HH:mm' }}", TemplateContext({}, "en", "America/New_York"), at=at)
+        == shown
     )
 
 
 @pytest.mark.parametrize("body", ["Sale", '<a href="{{ unsubscribe_url }}">Stop</a>'])
 def test_marketing_email_has_its_unsubscribe_link_once_in_each_part(body):
-    reader = Reader({}, "en", "UTC", "https://example.com/u/t")
+    reader = TemplateContext({}, "en", "UTC", "https://example.com/u/t")
     email = rendered("email", {"subject": "s", "html": f"<style>p{{}}</style><body>{body}</body>"}, reader)
     assert email.html.count(reader.unsubscribe_url) == email.text.count(reader.unsubscribe_url) == 1
     assert email.html.endswith("</body>")
@@ -128,7 +129,7 @@ def test_an_in_app_url_is_web_or_relative(url):
 
 def test_whatsapp_gets_one_line_parameters_and_a_language():
     section = {"template": "t", "parameters": ["{{ a }}"]}
-    content = rendered("whatsapp", section, Reader({}, "pt-BR", "UTC"), a="Flat 2\n\tElm      Road")
+    content = rendered("whatsapp", section, TemplateContext({}, "pt-BR", "UTC"), a="Flat 2\n\tElm      Road")
     assert (content.language, content.parameters) == ("pt_BR", ("Flat 2 Elm Road",))
 
 

@@ -21,7 +21,7 @@ def test_a_path_that_was_cut_at_a_question_mark_erases_nobody(world, rest):
     answer = call(api.api, world.services, "DELETE", f"/users/ana?{rest}")
 
     assert (answer.status, "takes no query" in answer.json()["detail"]) == (422, True)
-    assert world.services.people.get("ana").email == "ana@example.com"
+    assert world.services.users.get("ana").email == "ana@example.com"
 
 
 @pytest.mark.parametrize("operation", SIGNED, ids=lambda each: f"{each.method} {each.path}")

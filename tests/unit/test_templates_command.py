@@ -9,8 +9,8 @@ from tests.support.memory import MemoryStore, VirtualRuntime
 from tidings.adapters.project import Project, load_config, load_project
 from tidings.core.parsing import Invalid
 from tidings.templates.checks import sample_parameters
-from tidings.templates.rendering import Reader, render
-from tidings.templates.store import Catalog
+from tidings.templates.rendering import TemplateContext, render
+from tidings.templates.store import TemplateStore
 from tidings_cli.__main__ import main
 from tidings_cli.commands import templates
 
@@ -39,8 +39,8 @@ def run(folder, capsys):
 @pytest.fixture
 def catalog(folder, monkeypatch):
     project = load_project(folder)
-    made = Catalog(MemoryStore(), VirtualRuntime(), project.config, project.templates, project.layouts)
-    monkeypatch.setattr(templates, "_catalog", lambda *_: made)
+    made = TemplateStore(MemoryStore(), VirtualRuntime(), project.config, project.templates, project.layouts)
+    monkeypatch.setattr(templates, "_templates", lambda *_: made)
     return made
 
 
@@ -49,7 +49,7 @@ def test_the_examples_survive_bundling_and_render_for_someone_with_no_profile():
     assert Project.from_bundle(project.bundle()) == project
     for template in (one.template for one in project.templates.values()):
         for channel in template.channels:
-            assert render(template, channel, sample_parameters(template), Reader({}, "en", "UTC"))
+            assert render(template, channel, sample_parameters(template), TemplateContext({}, "en", "UTC"))
 
 
 def test_files_saved_on_windows_give_the_same_project(folder):
@@ -111,7 +111,7 @@ def test_a_failure_under_json_is_one_document_that_says_what_to_do(run, monkeypa
     def refuse(*_):
         raise NoCredentialsError
 
-    monkeypatch.setattr(templates, "_catalog", refuse)
+    monkeypatch.setattr(templates, "_templates", refuse)
     code, document = run("push", "--json")
     assert code == 1
     assert "--local" in document["error"]

@@ -115,7 +115,7 @@ def test_required_and_unknown_categories_cannot_be_turned_off(box):
 def test_the_page_says_when_all_email_is_off_elsewhere(box):
     link = box.link()
     assert "also stopped" not in box.open(link).text
-    box.services.people.patch_preferences("ana", {"channels": {"EMAIL": False}})
+    box.services.users.patch_preferences("ana", {"channels": {"EMAIL": False}})
 
     assert "also stopped" in box.open(link).text
 
@@ -137,7 +137,7 @@ def test_an_opt_out_outlives_an_erasure_and_revives_no_profile(box, erased_first
     for step in reversed(steps) if erased_first else steps:
         step()
 
-    assert box.services.people.get("ana") is None
+    assert box.services.users.get("ana") is None
     assert not any(re.search("ana|categories", item.data) for item in box.store.items.values())
     assert box.mail(**BY_ADDRESS) == OPTED_OUT
 

@@ -6,7 +6,7 @@ from tidings.campaigns.model import Definition
 from tidings.campaigns.service import Campaigns, NoSuchCampaign
 from tidings.campaigns.views import CampaignView
 from tidings_functions.campaign_wiring import campaigns
-from tidings_functions.http import Refusal, Routes
+from tidings_functions.http import HttpError, Routes
 
 routes = Routes()
 
@@ -15,7 +15,7 @@ def _existing(act: Callable[[Campaigns, str], CampaignView], campaign_id: str) -
     try:
         return act(campaigns(routes.system), campaign_id)
     except NoSuchCampaign as error:
-        raise Refusal(404, str(error)) from None
+        raise HttpError(404, str(error)) from None
 
 
 @routes.on("POST /campaigns", status=202, body=Definition, refusals=(409, 413))

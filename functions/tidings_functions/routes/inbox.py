@@ -8,14 +8,18 @@ from tidings.adapters.sockets import sockets_at
 from tidings.core.parsing import Invalid
 from tidings.core.tokens import BadToken
 from tidings.core.views import View
-from tidings.inbox.access import Visit
+from tidings.inbox.access import InboxSession
 from tidings.inbox.connections import Connections
-from tidings.inbox.items import InboxItem, InboxItemView, Shelf
-from tidings_functions.http import PAGING, Guard, Refusal, Routes
+from tidings.inbox.items import InboxItem, InboxItemView, ItemState
+from tidings_functions.http import PAGING, Auth, HttpError, Routes
 
-routes = Routes(Guard.INBOX_TOKEN)
+routes = Routes(Auth.INBOX_TOKEN)
 
-_VIEWS = {"all": (Shelf.UNREAD, Shelf.READ), "unread": (Shelf.UNREAD,), "archived": (Shelf.ARCHIVED,)}
+_VIEWS = {
+    "all": (ItemState.UNREAD, ItemState.READ),
+    "unread": (ItemState.UNREAD,),
+    "archived": (ItemState.ARCHIVED,),
+}
 _View = Annotated[str, Field(description="`all`, the default, is what is not archived.", examples=[*_VIEWS])]
 _LIVE_SECONDS = 1.0
 
@@ -30,62 +34,62 @@ class Unread(View):
     unread: int
 
 
-def _visit() -> Visit:
+def _session() -> InboxSession:
     scheme, _, token = routes.current_event.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer":
-        raise Refusal(401, "send an inbox token in the header `Authorization: Bearer TOKEN`")
+        raise HttpError(401, "send an inbox token in the header `Authorization: Bearer TOKEN`")
     try:
         return routes.system.inbox_tokens.open(token.strip())
     except BadToken:
-        raise Refusal(401, "the inbox token is wrong or has expired; ask for a new one") from None
+        raise HttpError(401, "the inbox token is wrong or has expired; ask for a new one") from None
 
 
-def _item(visit: Visit, item_id: str) -> InboxItem:
-    item = visit.inbox.get(item_id)
+def _item(session: InboxSession, item_id: str) -> InboxItem:
+    item = session.inbox.get(item_id)
     if item is None:
-        raise Refusal(404, "this inbox has no item with this id")
+        raise HttpError(404, "this inbox has no item with this id")
     return item
 
 
-def _changed(visit: Visit) -> Unread:
+def _changed(session: InboxSession) -> Unread:
     """Lets the user's other tabs and devices follow."""
     system = routes.system
     if url := system.deployment.websocket_callback_url:
         connections = Connections(system.store, system.runtime)
-        connections.tell(sockets_at(url, _LIVE_SECONDS), visit.inbox.user, within=_LIVE_SECONDS)
-    return Unread(unread=visit.inbox.unread())
+        connections.tell(sockets_at(url, _LIVE_SECONDS), session.inbox.user, within=_LIVE_SECONDS)
+    return Unread(unread=session.inbox.unread())
 
 
 @routes.on("GET /inbox", query={**PAGING, "view": _View}, refusals=(401,))
 def list_inbox() -> InboxPage:
     """List the inbox, newest first, with its unread count."""
-    inbox = _visit().inbox
-    shelves = _VIEWS.get((routes.query("view") or "all").lower())
-    if shelves is None:
+    inbox = _session().inbox
+    states = _VIEWS.get((routes.query("view") or "all").lower())
+    if states is None:
         raise Invalid.at("view", f"must be one of {', '.join(_VIEWS)}")
-    items, after = inbox.page(*shelves, limit=routes.limit(), after=routes.query("next") or None)
+    items, after = inbox.page(*states, limit=routes.limit(), after=routes.query("next") or None)
     return InboxPage(items=[item.view() for item in items], next=after, unread=inbox.unread())
 
 
 @routes.on("POST /inbox/read-all", refusals=(401,))
 def read_all_items() -> Unread:
     """Mark every item read. For a very full inbox, repeat while `unread` is above zero."""
-    visit = _visit()
-    visit.read_all()
-    return _changed(visit)
+    session = _session()
+    session.read_all()
+    return _changed(session)
 
 
 @routes.on("POST /inbox/{id}/read", refusals=(401, 404))
 def read_item(id: str) -> Unread:
     """Mark an item read."""
-    visit = _visit()
-    visit.read(_item(visit, id))
-    return _changed(visit)
+    session = _session()
+    session.read(_item(session, id))
+    return _changed(session)
 
 
 @routes.on("POST /inbox/{id}/archive", refusals=(401, 404))
 def archive_item(id: str) -> Unread:
     """Mark an item read and take it off the list."""
-    visit = _visit()
-    visit.archive(_item(visit, id))
-    return _changed(visit)
+    session = _session()
+    session.archive(_item(session, id))
+    return _changed(session)

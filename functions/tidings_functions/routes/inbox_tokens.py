@@ -2,7 +2,7 @@
 
 from tidings.core.time import iso
 from tidings.core.views import View
-from tidings_functions.http import Refusal, Routes
+from tidings_functions.http import HttpError, Routes
 
 routes = Routes()
 
@@ -18,7 +18,7 @@ def create_inbox_token(id: str) -> InboxToken:
     """Make a short-lived token that opens this user's inbox alone."""
     url = routes.system.deployment.websocket_url
     if url is None:
-        raise Refusal(404, 'there is no inbox; add a provider of type "inbox" to tidings.toml and deploy')
+        raise HttpError(404, 'there is no inbox; add a provider of type "inbox" to tidings.toml and deploy')
     token, expires_at = routes.system.inbox_tokens.issue(id)
     # A browser can put no header on a handshake.
     return InboxToken(token=token, expires_at=iso(expires_at), websocket_url=f"{url}?token={token}")

@@ -10,7 +10,7 @@ from tidings.core.values import checked_id
 from tidings.core.views import View
 from tidings.notifications.request import Request
 from tidings.notifications.views import NotificationPage, NotificationView
-from tidings_functions.http import PAGING, Refusal, Routes
+from tidings_functions.http import PAGING, HttpError, Routes
 
 routes = Routes()
 
@@ -24,7 +24,7 @@ class Accepted(View):
 @routes.on("POST /notifications", status=202, body=Request, refusals=(409, 413))
 def send() -> Accepted:
     """Ask for a notification."""
-    return Accepted(notification_id=routes.system.intake.accept(routes.json_body()).notification_id)
+    return Accepted(notification_id=routes.system.submitter.accept(routes.json_body()).notification_id)
 
 
 def _named(id: str) -> str:
@@ -45,7 +45,7 @@ def status(id: str) -> NotificationView:
     """Read a notification's deliveries. With `-` in the path, the query's `id` names it."""
     view = routes.system.history.status(_named(id))
     if view is None:
-        raise Refusal(
+        raise HttpError(
             404, "no notification has this id; one that was put on the bus shows once a worker has it"
         )
     return view
@@ -54,7 +54,7 @@ def status(id: str) -> NotificationView:
 @routes.on("DELETE /notifications/{id}", query=_BY_QUERY)
 def cancel(id: str) -> NotificationView:
     """Cancel whatever has not been sent. With `-` in the path, the query's `id` names it."""
-    routes.system.ledger.cancel(_named(id))
+    routes.system.deliveries.cancel(_named(id))
     return status(id)
 
 

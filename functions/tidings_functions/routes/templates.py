@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tidings.templates.model import MAX_TEMPLATE_BYTES, Template, Versioned
-from tidings_functions.http import Refusal, Routes
+from tidings.templates.model import MAX_TEMPLATE_BYTES, Template, TemplateVersion
+from tidings_functions.http import HttpError, Routes
 
 routes = Routes()
 
@@ -20,7 +20,7 @@ class LiveTemplate(Template):
     version: str
 
 
-def _view(name: str, found: Versioned) -> dict[str, Any]:
+def _view(name: str, found: TemplateVersion) -> dict[str, Any]:
     return {"name": name, "version": found.version, **found.template.as_json()}
 
 
@@ -31,14 +31,14 @@ def publish_template(name: str) -> dict[str, Any]:
     if isinstance(body, dict):
         # What a GET gave can be edited and put back.
         body = {key: value for key, value in body.items() if key not in ("name", "version")}
-    return _view(name, routes.system.catalog.publish(name, body))
+    return _view(name, routes.system.templates.publish(name, body))
 
 
 @routes.on("GET /templates/{name}", gives=LiveTemplate, refusals=(404,))
 def get_template(name: str) -> dict[str, Any]:
     """Read the live version."""
-    routes.system.catalog.forget(name)
-    found = routes.system.catalog.get(name)
+    routes.system.templates.forget(name)
+    found = routes.system.templates.get(name)
     if found is None:
-        raise Refusal(404, "no template has this name")
+        raise HttpError(404, "no template has this name")
     return _view(name, found)

@@ -6,10 +6,10 @@ from aws_lambda_powertools.event_handler import Response
 
 from tidings.core.parsing import MAX_BYTES, TooLarge
 from tidings.core.tokens import BadToken
-from tidings_functions.http import Guard, Routes
+from tidings_functions.http import Auth, Routes
 from tidings_functions.routes.unsubscribe_page import broken_link_page, choices_page
 
-routes = Routes(Guard.OWN)
+routes = Routes(Auth.OWN)
 
 
 @routes.on("GET /unsubscribe/{token}", refusals=(403,))

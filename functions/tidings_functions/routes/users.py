@@ -10,7 +10,7 @@ from tidings.users.preferences import Preferences
 from tidings.users.profile import Details, Profile, Registration
 from tidings.users.repository import UserErased
 from tidings.users.views import DeviceView, UserView, device_view, user_view
-from tidings_functions.http import Refusal, Routes
+from tidings_functions.http import HttpError, Routes
 
 routes = Routes()
 
@@ -33,9 +33,9 @@ class PreferencesPatch(View):
 
 
 def _profile(user_id: str) -> Profile:
-    profile = routes.system.people.get(user_id)
+    profile = routes.system.users.get(user_id)
     if profile is None:
-        raise Refusal(404, "no user has this id")
+        raise HttpError(404, "no user has this id")
     return profile
 
 
@@ -47,7 +47,7 @@ def put_user(id: str) -> UserView:
     details = Details.parse(body)
     if details.user_id not in (None, id):
         raise Invalid.at("userId", "differs from the id in the path")
-    profile = routes.system.people.put(id, details, at=routes.system.runtime.now())
+    profile = routes.system.users.put(id, details, at=routes.system.runtime.now())
     if profile.erased:
         raise UserErased
     return user_view(profile)
@@ -70,7 +70,7 @@ def patch_preferences(id: str) -> dict[str, Any]:
     """Change preferences with a JSON merge patch."""
     patch = routes.json_body()
     routes.system.unsubscribe_links.lift_for_patch(id, patch)
-    return routes.system.people.patch_preferences(id, patch).dump()
+    return routes.system.users.patch_preferences(id, patch).dump()
 
 
 @routes.on("GET /users/{id}/preferences", gives=Preferences, refusals=(404,))
@@ -82,16 +82,16 @@ def get_preferences(id: str) -> dict[str, Any]:
 @routes.on("PUT /users/{id}/devices/{token}", body=Registration, refusals=(409, 413))
 def register_device(id: str, token: str) -> DeviceView:
     """Register a push token, taking it from any other user."""
-    return device_view(routes.system.people.register(id, token, Registration.parse(routes.json_body())))
+    return device_view(routes.system.users.register(id, token, Registration.parse(routes.json_body())))
 
 
 @routes.on("DELETE /users/{id}/devices/{token}", status=204)
 def unregister_device(id: str, token: str) -> None:
     """Forget a push token."""
-    routes.system.people.unregister(id, token)
+    routes.system.users.unregister(id, token)
 
 
 @routes.on("POST /users/{id}/devices/restore")
 def restore_devices(id: str) -> Restored:
     """Enable the user's devices that a provider's answer disabled."""
-    return Restored(restored=routes.system.people.restore_devices(id))
+    return Restored(restored=routes.system.users.restore_devices(id))

@@ -2,9 +2,9 @@
 
 from tidings.providers.feedback import BadSignature, NoWebhook, from_webhook
 from tidings.providers.webhook import FetchFailed
-from tidings_functions.http import Guard, Refusal, Routes
+from tidings_functions.http import Auth, HttpError, Routes
 
-routes = Routes(Guard.OWN)
+routes = Routes(Auth.OWN)
 
 
 @routes.on("POST /webhooks/{provider}", status=204, refusals=(403, 404))
@@ -23,10 +23,10 @@ def webhook(provider: str) -> None:
             body=routes.raw_body(),
         )
     except NoWebhook:
-        raise Refusal(404, "no provider of this name takes a webhook") from None
+        raise HttpError(404, "no provider of this name takes a webhook") from None
     except BadSignature:
-        raise Refusal(403, "the signature is missing or wrong") from None
+        raise HttpError(403, "the signature is missing or wrong") from None
     except FetchFailed:
-        raise Refusal(503, "SNS did not answer; post again") from None
+        raise HttpError(503, "SNS did not answer; post again") from None
     # SendGrid posts thousands of events at once.
     system.runtime.each(lambda item: system.receipts.record([item]), feedback)

@@ -1,1 +1,1 @@
-"""What `tidings campaign` does on this machine: the rehearsal, the upload and the words."""
+"""What `tidings campaign` does on this machine: the dry run, the upload and the output."""

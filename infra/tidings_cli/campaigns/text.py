@@ -5,7 +5,7 @@ import shlex
 
 from tidings.campaigns.views import CampaignStatus, CampaignView
 from tidings.core.channel import Channel
-from tidings_cli.campaigns.rehearsal import RENDERED_IN_FULL, Rehearsal
+from tidings_cli.campaigns.dry_run import RENDERED_IN_FULL, DryRun
 from tidings_cli.output import counted, say
 
 _NEXT_STEPS = {
@@ -55,21 +55,21 @@ def print_campaign(view: CampaignView) -> None:
         say(f"`tidings campaign {command} {shlex.quote(view.campaign_id)}{flags}` {does}.")
 
 
-def print_rehearsal(rehearsal: Rehearsal, *, refused: bool) -> None:
-    say(f"Rows: {rehearsal.rows:,}\nBad rows: {rehearsal.bad_rows:,}")
-    for error in rehearsal.errors:
+def print_dry_run(result: DryRun, *, refused: bool) -> None:
+    say(f"Rows: {result.rows:,}\nBad rows: {result.bad_rows:,}")
+    for error in result.errors:
         say(f"  {error}")
-    if more := rehearsal.bad_rows - len(rehearsal.errors):
+    if more := result.bad_rows - len(result.errors):
         say(f"  and {more:,} more")
-    say(f"Repeats: {rehearsal.repeats:,}\nUnreachable: {rehearsal.unreachable:,}")
-    for channel, count in rehearsal.deliveries.items():
-        say(f"{channel}: up to {counted(count, 'message')}, at {rehearsal.rates[channel]:,g} a second")
-    if Channel.SMS in rehearsal.deliveries:
-        say(f"SMS segments: {'about ' * rehearsal.estimated}{rehearsal.sms_segments:,}")
-    say(f"Duration: about {duration(rehearsal.seconds)}")
-    if rehearsal.estimated:
+    say(f"Repeats: {result.repeats:,}\nUnreachable: {result.unreachable:,}")
+    for channel, count in result.deliveries.items():
+        say(f"{channel}: up to {counted(count, 'message')}, at {result.rates[channel]:,g} a second")
+    if Channel.SMS in result.deliveries:
+        say(f"SMS segments: {'about ' * result.estimated}{result.sms_segments:,}")
+    say(f"Duration: about {duration(result.seconds)}")
+    if result.estimated:
         say(f"Past the first {RENDERED_IN_FULL:,} rows, only some were rendered.")
-    for section, fields in rehearsal.sample.items():
+    for section, fields in result.sample.items():
         say(f"\nSample [{section}]", style="bold")
         for key, value in fields.items():
             if value and key != "html":

@@ -4,12 +4,12 @@ import hashlib
 from pathlib import Path
 
 from tidings.campaigns.model import Campaign, Definition, planned, upload_prefix
-from tidings.campaigns.service import Campaigns, refuse_another
+from tidings.campaigns.service import Campaigns, check_same_definition
 from tidings.campaigns.views import CampaignView
 from tidings.config.model import Config
-from tidings.core.parsing import Flaw, Invalid
+from tidings.core.parsing import FieldError, Invalid
 from tidings.templates.model import Template
-from tidings_cli.campaigns.rehearsal import Rehearsal, file_entries, rehearse
+from tidings_cli.campaigns.dry_run import DryRun, dry_run_entries, file_entries
 from tidings_cli.output import counted, note
 from tidings_cli.progress import progress_bar
 from tidings_functions.wiring import System
@@ -23,29 +23,29 @@ def upload_key(campaign_id: str, path: Path) -> str:
         return upload_prefix(campaign_id) + hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
-def rehearse_file(campaign: Campaign, template: Template, config: Config, path: Path) -> Rehearsal:
+def dry_run_file(campaign: Campaign, template: Template, config: Config, path: Path) -> DryRun:
     with progress_bar("Checking bytes", path.stat().st_size) as advance:
-        rehearsal = rehearse(campaign, template, config, file_entries(path, advance))
-    if not rehearsal.rows:
+        result = dry_run_entries(campaign, template, config, file_entries(path, advance))
+    if not result.rows:
         raise Invalid.at("--csv", "the file has no rows below its header")
-    for warning in rehearsal.warnings:
+    for warning in result.warnings:
         note(f"Warning: {warning}")
-    return rehearsal
+    return result
 
 
 def start_from_file(system: System, campaigns: Campaigns, definition: Definition, path: Path) -> CampaignView:
     key, files = definition.audience.csv or "", campaigns.audiences.files
-    if standing := campaigns.records.standing(definition.campaign_id):
-        refuse_another(standing.campaign, definition)
+    if snapshot := campaigns.records.snapshot(definition.campaign_id):
+        check_same_definition(snapshot.campaign, definition)
         try:
             files.pin(key)
         except Invalid:
-            if not standing.ended_at:
+            if not snapshot.ended_at:
                 _upload(system, key, path)
         return campaigns.start(definition)
     template = campaigns.template(definition.template)
     campaign = planned(definition, template, system.config, system.runtime.now())
-    _judge(rehearse_file(campaign, template, system.config, path), skip_invalid=definition.skip_invalid)
+    _judge(dry_run_file(campaign, template, system.config, path), skip_invalid=definition.skip_invalid)
     _upload(system, key, path)
     try:
         return campaigns.start(definition)
@@ -56,15 +56,15 @@ def start_from_file(system: System, campaigns: Campaigns, definition: Definition
         raise
 
 
-def _judge(rehearsal: Rehearsal, *, skip_invalid: bool) -> None:
-    errors = [Flaw("", text) for text in rehearsal.errors]
-    bad = f"{rehearsal.bad_rows:,} of {counted(rehearsal.rows, 'row')} cannot be used"
+def _judge(result: DryRun, *, skip_invalid: bool) -> None:
+    errors = [FieldError("", text) for text in result.errors]
+    bad = f"{result.bad_rows:,} of {counted(result.rows, 'row')} cannot be used"
     if errors and not skip_invalid:
         advice = "mend them, or give --skip-invalid to send to the rest"
-        raise Invalid(*errors, Flaw("", f"{bad}, so nothing was sent; {advice}"))
-    if not any(rehearsal.deliveries.values()):
-        channels = " or ".join(rehearsal.deliveries)
-        raise Invalid(*errors, Flaw("", f"no row can be reached by {channels}, so nothing was sent"))
+        raise Invalid(*errors, FieldError("", f"{bad}, so nothing was sent; {advice}"))
+    if not any(result.deliveries.values()):
+        channels = " or ".join(result.deliveries)
+        raise Invalid(*errors, FieldError("", f"no row can be reached by {channels}, so nothing was sent"))
     for error in (*errors, bad) if errors else ():
         note(f"Warning: {error}")
 

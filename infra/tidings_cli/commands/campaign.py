@@ -12,9 +12,9 @@ from tidings.campaigns.model import Definition, planned
 from tidings.campaigns.service import Campaigns
 from tidings.campaigns.views import CampaignStatus, CampaignView
 from tidings.core.parsing import Invalid
-from tidings_cli.campaigns.rehearsal import Rehearsal, rehearse, stored_entries
-from tidings_cli.campaigns.text import print_campaign, print_rehearsal, progress_line
-from tidings_cli.campaigns.upload import rehearse_file, start_from_file, upload_key
+from tidings_cli.campaigns.dry_run import DryRun, dry_run_entries, stored_entries
+from tidings_cli.campaigns.text import print_campaign, print_dry_run, progress_line
+from tidings_cli.campaigns.upload import dry_run_file, start_from_file, upload_key
 from tidings_cli.connection import connect
 from tidings_cli.failures import Failure
 from tidings_cli.options import (
@@ -88,12 +88,12 @@ def start(
     if dry_run:
         if csv and not local:
             config, found = load_config(project, env), TemplateFolder(project).template(template)[0].template
-            rehearsal = rehearse_file(planned(definition, found, config, time.time()), found, config, csv)
+            result = dry_run_file(planned(definition, found, config, time.time()), found, config, csv)
         else:
-            rehearsal = _rehearse_deployed(connect(project, env, local), definition, csv)
+            result = _dry_run_deployed(connect(project, env, local), definition, csv)
         if as_json:
-            return print_json({"dryRun": True} | rehearsal.dump())
-        return print_rehearsal(rehearsal, refused=bool(csv and rehearsal.bad_rows and not skip_invalid))
+            return print_json({"dryRun": True} | result.dump())
+        return print_dry_run(result, refused=bool(csv and result.bad_rows and not skip_invalid))
     system = connect(project, env, local)
     campaigns = campaigns_of(system)
     repeated = campaigns.records.campaign(campaign_id)
@@ -105,15 +105,15 @@ def start(
     return _show(system, view, wait=wait, as_json=as_json)
 
 
-def _rehearse_deployed(system: System, definition: Definition, csv: Path | None) -> Rehearsal:
+def _dry_run_deployed(system: System, definition: Definition, csv: Path | None) -> DryRun:
     campaigns = campaigns_of(system)
     template = campaigns.template(definition.template)
     campaign = planned(definition, template, system.config, system.runtime.now())
     if csv:
-        return rehearse_file(campaign, template, system.config, csv)
+        return dry_run_file(campaign, template, system.config, csv)
     with progress_bar("Reading users", None) as advance:
         entries = stored_entries(campaigns.audiences, campaign, advance)
-        return rehearse(campaign, template, system.config, entries)
+        return dry_run_entries(campaign, template, system.config, entries)
 
 
 def _follow(system: System, view: CampaignView) -> CampaignView:

@@ -15,7 +15,7 @@ from tidings.notifications.request import REQUESTED
 from tidings.notifications.views import DeliveryView
 from tidings.users.profile import Details, Registration
 from tidings_cli.commands.init import write_starter
-from tidings_cli.connection import Silent
+from tidings_cli.connection import NullTelemetry
 from tidings_cli.failures import Failure
 from tidings_cli.options import HERE, EnvOption, JsonOption, ProjectOption
 from tidings_cli.output import note, print_json, say
@@ -85,10 +85,10 @@ class _Demo:
         self._stack = stack
         self._show = show
         self._seen = 0
-        self._system = System(stack.deployment, stack.project, stack.client, Silent())
+        self._system = System(stack.deployment, stack.project, stack.client, NullTelemetry())
 
     def play(self) -> list[dict[str, Any]]:
-        people = self._system.people
+        people = self._system.users
         ana = Details.parse({"email": "ana@example.com", "attributes": {"name": "Ana"}})
         people.put("10", ana, at=time.time())
         people.register("10", "a1b2c3d4" * 8, Registration.parse({"platform": "apns"}))

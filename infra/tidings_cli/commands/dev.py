@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from tidings.adapters.project import load_project
-from tidings_cli.connection import Silent
+from tidings_cli.connection import NullTelemetry
 from tidings_cli.console import serving
 from tidings_cli.options import HERE, EnvOption, ProjectOption
 from tidings_cli.output import note, say
@@ -52,7 +52,7 @@ def dev(
 
 def _console(stack: LocalStack, env: str | None) -> AbstractContextManager[str]:
     # The stack's own clients, which know nothing of the user's AWS settings.
-    system = System(stack.deployment, stack.project, stack.client, Silent())
+    system = System(stack.deployment, stack.project, stack.client, NullTelemetry())
     return serving(system, env=env, local={"endpoint": stack.endpoint, "sandboxUrl": stack.sandbox.url})
 
 

@@ -33,7 +33,7 @@ def _start(system: System, since: str | None) -> float:
 
 
 def _check(system: System, user: str | None) -> None:
-    if user is not None and system.people.get(identifier(user, "USER")) is None:
+    if user is not None and system.users.get(identifier(user, "USER")) is None:
         raise Failure(f"No user has the id {user}. Check it and --env.")
 
 
@@ -49,7 +49,7 @@ def list_(
     """List disabled push tokens, newest first, with the provider's answer."""
     system = connect(project, env, local)
     _check(system, user)
-    disabled = system.people.disabled_devices(user, since=_start(system, since))
+    disabled = system.users.disabled_devices(user, since=_start(system, since))
     found = [(owner, device_view(device)) for owner, device in disabled]
     found.sort(key=lambda each: each[1].disabled_at or "", reverse=True)
     if as_json:
@@ -76,7 +76,7 @@ def restore(
     """Give back disabled tokens once your settings are mended. A bad one is soon disabled again."""
     system = connect(project, env, local)
     _check(system, user)
-    restored = system.people.restore_devices(user, since=_start(system, since))
+    restored = system.users.restore_devices(user, since=_start(system, since))
     if as_json:
         print_json({"restored": restored})
     else:

@@ -13,7 +13,7 @@ from tidings.adapters.discovery import NotDeployed, discover
 from tidings.adapters.project import Project, load_config, load_project
 from tidings.config.providers import Ses
 from tidings.core.parsing import Invalid
-from tidings_cli.connection import Clients, Silent, account_clients, local_clients, local_facts
+from tidings_cli.connection import Clients, NullTelemetry, account_clients, local_clients, local_facts
 from tidings_cli.doctor import examine, trial
 from tidings_cli.doctor.findings import Check, Finding, Level, Subject, Verdicts, attempted, ok, problem
 from tidings_cli.options import HERE, EnvOption, JsonOption, LocalOption, ProjectOption
@@ -64,7 +64,7 @@ def _findings(folder: Path, env: str | None, *, local: bool, send: bool, wait: i
 
     def deployment() -> Verdicts:
         try:
-            found.append(System(discover(client("ssm"), name), Project(config), client, Silent()))
+            found.append(System(discover(client("ssm"), name), Project(config), client, NullTelemetry()))
             yield ok(f"{name} is deployed in account {account}, {region}.")
         except NotDeployed:
             yield ok(f"{name} is not deployed yet in account {account}, {region}.")
@@ -89,7 +89,7 @@ def _templates(folder: Path, env: str | None) -> Verdicts:
     try:
         yield ok(f"{len(load_project(folder, env).templates)} can be read.")
     except Invalid as error:
-        yield problem(str(error.flaws[0]), "Run `tidings templates check`, and mend what it lists.")
+        yield problem(str(error.errors[0]), "Run `tidings templates check`, and mend what it lists.")
 
 
 def _ses(client: Clients, home: str, provider: Ses) -> Any:

@@ -55,7 +55,7 @@ def cancel(
 ) -> None:
     """Withdraw whatever has not been sent of a notification, even if its request is still on its way."""
     system = connect(project, env, local)
-    system.ledger.cancel(identifier(notification_id, "ID"))
+    system.deliveries.cancel(identifier(notification_id, "ID"))
     system.flush()
     view = _found(system, notification_id)
     if as_json:
@@ -93,7 +93,7 @@ def history(
     if as_json:
         return print_json(page.dump())
     if user is not None and after is None and Channel.PUSH in system.config.channels:
-        profile = system.people.get(user)
+        profile = system.users.get(user)
         if profile:
             print_devices(profile.devices)
         else:

@@ -43,7 +43,7 @@ def _view(system: System, provider: ProviderSettings) -> ProviderView:
         type=provider.type,
         channel=provider.channel,
         rate=provider.rate,
-        state=state_of(system.ports.gate_items, provider, system.runtime.now()),
+        state=state_of(system.ports.limiter_store, provider, system.runtime.now()),
         queued=sum(sum(system.queues.depth(lane)) for lane in lanes if lane in system.deployment.queues),
     )
 
@@ -52,7 +52,7 @@ def _switch(system: System, name: str, *, paused: bool) -> ProviderView:
     known = {provider.name: provider for provider in system.config.providers}
     if name not in known:
         raise Invalid.at("NAME", f"tidings.toml has no provider {name[:40]}{nearest(name, known)}")
-    set_paused(system.ports.gate_items, known[name], paused=paused)
+    set_paused(system.ports.limiter_store, known[name], paused=paused)
     return _view(system, known[name])
 
 

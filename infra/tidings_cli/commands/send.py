@@ -12,7 +12,7 @@ import typer
 from tidings.client import NotDeployed, NotSent
 from tidings.client.bus import CheckedBus
 from tidings.core.channel import Channel
-from tidings.core.parsing import Flaw, Invalid
+from tidings.core.parsing import FieldError, Invalid
 from tidings.core.status import Status
 from tidings.notifications.request import Request, parse_request
 from tidings.notifications.views import DeliveryView, NotificationView
@@ -104,70 +104,70 @@ def _given(**fields: object) -> dict[str, object]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def _located(place: str, error: Invalid) -> list[Flaw]:
-    return [Flaw(": ".join(filter(None, (place, flaw.field))), flaw.message) for flaw in error.flaws]
+def _located(place: str, error: Invalid) -> list[FieldError]:
+    return [FieldError(": ".join(filter(None, (place, each.field))), each.message) for each in error.errors]
 
 
-def _refuse(flaws: list[Flaw]) -> None:
-    if flaws:
-        more = "there may be more errors, and " if len(flaws) >= _MOST_FLAWS else ""
-        raise Invalid(*flaws[:_MOST_FLAWS], Flaw("", f"{more}nothing was sent"))
+def _refuse(errors: list[FieldError]) -> None:
+    if errors:
+        more = "there may be more errors, and " if len(errors) >= _MOST_FLAWS else ""
+        raise Invalid(*errors[:_MOST_FLAWS], FieldError("", f"{more}nothing was sent"))
 
 
 def _read(file: str) -> Placed:
     placed: Placed = []
-    flaws: list[Flaw] = []
+    errors: list[FieldError] = []
     with nullcontext(sys.stdin.buffer) if file == "-" else Path(file).open("rb") as stream:
         try:
             for line, data in read_requests(stream):
                 try:
                     placed.append((f"line {line}", parse_request(data)))
                 except Invalid as error:
-                    flaws += _located(f"line {line}", error)
-                if len(flaws) >= _MOST_FLAWS:
+                    errors += _located(f"line {line}", error)
+                if len(errors) >= _MOST_FLAWS:
                     break
         except Invalid as error:
-            flaws += error.flaws
-    _refuse(flaws or _conflicts(placed))
+            errors += error.errors
+    _refuse(errors or _conflicts(placed))
     if not placed:
         raise Invalid.at("", "there is no request in the input")
     return placed
 
 
-def _conflicts(placed: Placed) -> list[Flaw]:
+def _conflicts(placed: Placed) -> list[FieldError]:
     """A worker would send the first and drop the second, which the sender would hardly want."""
     first: dict[tuple[str, Channel], tuple[str, str]] = {}
-    flaws = []
+    errors = []
     for place, request in placed:
         ours = request.fingerprint()
         keys = [(request.notification_id, channel) for channel in request.channel or Channel]
         earlier = [first.setdefault(key, (place, ours)) for key in keys]
         if other := next((where for where, theirs in earlier if theirs != ours), None):
             message = f"is also on {other}, with another recipient, template or parameters"
-            flaws.append(Flaw(f"{place}: notificationId", message))
-    return flaws
+            errors.append(FieldError(f"{place}: notificationId", message))
+    return errors
 
 
 def _check(system: System, placed: Placed, *, unchecked: bool) -> None:
-    def flaws_of(entry: tuple[str, Request]) -> list[Flaw]:
+    def errors_of(entry: tuple[str, Request]) -> list[FieldError]:
         place, request = entry
         try:
             request.check_send_at(system.runtime.now())
             if not unchecked:
-                system.intake.check(request)
+                system.submitter.check(request)
         except Invalid as error:
             return _located(place, error)
         return []
 
-    flaws: list[Flaw] = []
+    errors: list[FieldError] = []
     with progress_bar("Checking", len(placed)) as advance:
         for start in range(0, len(placed), _CHECKED_TOGETHER):
             part = placed[start : start + _CHECKED_TOGETHER]
-            flaws += (flaw for found in system.runtime.each(flaws_of, part) for flaw in found)
+            errors += (each for found in system.runtime.each(errors_of, part) for each in found)
             advance(len(part))
-            if len(flaws) >= _MOST_FLAWS:
+            if len(errors) >= _MOST_FLAWS:
                 break
-    _refuse(flaws)
+    _refuse(errors)
 
 
 def _publish(system: System, requests: list[Request], *, as_json: bool) -> None:

@@ -29,7 +29,7 @@ def _targets(system: System, addresses: list[str], only: Channel | None) -> list
         try:
             address = any_address(typed, system.config.default_region)
         except Invalid as error:
-            raise Invalid.at(typed[:100], error.flaws[0].message) from None
+            raise Invalid.at(typed[:100], error.errors[0].message) from None
         channels = channels_of(address)
         if only and only not in channels:
             raise Invalid.at(address, f"is an address for {' and '.join(channels)}, not for {only}")

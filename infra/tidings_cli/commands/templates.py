@@ -15,17 +15,17 @@ from pydantic import TypeAdapter, ValidationError
 
 from tidings.adapters.project import TemplateFolder, load_config
 from tidings.core.channel import Channel
-from tidings.core.parsing import Flaw, Invalid, explained
+from tidings.core.parsing import FieldError, Invalid, explained
 from tidings.core.time import iso
 from tidings.core.values import Locale
 from tidings.templates.checks import check_template
-from tidings.templates.model import Versioned
+from tidings.templates.model import TemplateVersion
 from tidings.templates.preview import preview_template
 from tidings_cli.options import HERE, EnvOption, JsonOption, LocalOption, ProjectOption, json_object
 from tidings_cli.output import note, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from tidings.templates.store import Catalog
+    from tidings.templates.store import TemplateStore
 
 app = typer.Typer()
 
@@ -35,10 +35,10 @@ Names = Annotated[list[str] | None, typer.Argument(help="Only these templates.",
 
 @dataclass
 class _Checked:
-    templates: dict[str, Versioned] = field(default_factory=dict)
+    templates: dict[str, TemplateVersion] = field(default_factory=dict)
     layouts: dict[str, str] = field(default_factory=dict)
-    errors: list[Flaw] = field(default_factory=list)
-    warnings: list[Flaw] = field(default_factory=list)
+    errors: list[FieldError] = field(default_factory=list)
+    warnings: list[FieldError] = field(default_factory=list)
 
 
 def _checked(project: Path, env: str | None, names: list[str] | None) -> _Checked:
@@ -46,17 +46,17 @@ def _checked(project: Path, env: str | None, names: list[str] | None) -> _Checke
     folder = TemplateFolder(project)
     result = _Checked()
     if not folder.names:
-        result.warnings.append(Flaw("templates/", "has no .toml file"))
+        result.warnings.append(FieldError("templates/", "has no .toml file"))
     for name in [] if names else folder.layout_names:
         try:
             result.layouts[name] = folder.layout(name)
         except Invalid as error:
-            result.errors += error.flaws
+            result.errors += error.errors
     for name in names or folder.names:
         try:
             result.templates[name], source = folder.template(name)
         except Invalid as error:
-            result.errors += error.flaws
+            result.errors += error.errors
             continue
         found = check_template(result.templates[name].template, config)
         result.errors += map(source.located, found.errors)
@@ -64,16 +64,16 @@ def _checked(project: Path, env: str | None, names: list[str] | None) -> _Checke
     return result
 
 
-def _warn(warnings: list[Flaw]) -> None:
+def _warn(warnings: list[FieldError]) -> None:
     for warning in warnings:
         note(f"Warning: {warning}")
 
 
-def _catalog(project: Path, env: str | None, local: bool) -> "Catalog":
+def _templates(project: Path, env: str | None, local: bool) -> "TemplateStore":
     # Imported late, so that the offline commands do not wait for boto3.
     from tidings_cli.connection import connect
 
-    return connect(project, env, local).catalog
+    return connect(project, env, local).templates
 
 
 @app.command()
@@ -153,7 +153,7 @@ def _lines(key: str, value: Any) -> Iterator[str]:
         yield from f"{key} = {text}".split("\n")
 
 
-def _change(name: str, old: Versioned | None, new: Versioned) -> dict[str, Any]:
+def _change(name: str, old: TemplateVersion | None, new: TemplateVersion) -> dict[str, Any]:
     before, after = (list(_lines("", one.template.dump() if one else {})) for one in (old, new))
     labels = f"{name} {old.version if old else '(never published)'}", f"{name} {new.version}"
     return {
@@ -178,8 +178,8 @@ def push(
     result = _checked(project, env, names)
     _warn(result.warnings)
     if result.errors:
-        raise Invalid(*result.errors, Flaw("", "nothing was published"))
-    catalog = _catalog(project, env, local)
+        raise Invalid(*result.errors, FieldError("", "nothing was published"))
+    catalog = _templates(project, env, local)
     # What the deployment bundled is not known here: this folder may have changed since.
     changes = [_change(name, catalog.published(name), new) for name, new in result.templates.items()]
     changed = [change["name"] for change in changes if change["changed"]]
@@ -210,7 +210,7 @@ def versions(
     as_json: JsonOption = False,
 ) -> None:
     """List a template's published versions, newest first."""
-    found = _catalog(project, env, local).versions(name)
+    found = _templates(project, env, local).versions(name)
     rows = [(one.version, iso(one.published_at), one.live) for one in found if one.published_at is not None]
     if as_json:
         print_json([{"version": version, "publishedAt": at, "live": live} for version, at, live in rows])
@@ -230,7 +230,7 @@ def rollback(
     as_json: JsonOption = False,
 ) -> None:
     """Go back to the version before. Run it again to go further back."""
-    catalog = _catalog(project, env, local)
+    catalog = _templates(project, env, local)
     catalog.rollback(name, to)
     live = catalog.published(name)
     if as_json:

@@ -13,7 +13,7 @@ import typer
 
 from tidings.core.addresses import any_address
 from tidings.core.channel import Channel
-from tidings.core.parsing import Flaw, Invalid
+from tidings.core.parsing import FieldError, Invalid
 from tidings.core.time import iso
 from tidings.users.repository import profile_key
 from tidings.users.views import user_view
@@ -66,18 +66,18 @@ def import_(
         of_all = f"{found.invalid:,} of {counted(found.valid + found.invalid, 'row')}"
         if found.invalid and not (skip_invalid and found.valid):
             hint = ", or give --skip-invalid" if found.valid else ""
-            raise Invalid(*found.flaws, Flaw("", f"nothing was written: mend {of_all}{hint}"))
+            raise Invalid(*found.errors, FieldError("", f"nothing was written: mend {of_all}{hint}"))
         if not found.valid:
             raise Invalid.at("", "the file has a header and no rows")
-        for flaw in found.flaws:
-            note(f"Skipping {flaw}")
+        for error in found.errors:
+            note(f"Skipping {error}")
         stream.seek(0)
         with progress_bar("Importing", found.valid) as advance:
             imported = people_import.merge(system, stream, advance)
     stale = found.valid - imported
     if as_json:
-        flaws = [{"field": flaw.field, "message": flaw.message} for flaw in found.flaws]
-        return print_json({"imported": imported, "stale": stale, "invalid": found.invalid, "flaws": flaws})
+        errors = [{"field": each.field, "message": each.message} for each in found.errors]
+        return print_json({"imported": imported, "stale": stale, "invalid": found.invalid, "flaws": errors})
     say(f"Imported {counted(imported, 'row')}.")
     if found.attributes:
         # A column such as "Mobile" is not an address, which should not come as a surprise later.
@@ -98,7 +98,7 @@ def show(
     """Show a user's profile, preferences, devices and suppressions."""
     key = profile_key(identifier(user, "ID"))
     system = connect(project, env, local)
-    profile = system.people.profiles.get(key)
+    profile = system.users.profiles.get(key)
     if profile is None:
         raise Failure(f"No user has the id {user}. Check it and --env, or run `tidings users import`.")
     if profile.erased:
@@ -137,12 +137,12 @@ def erase(
     where = f"from {system.deployment.name}? This cannot be undone."
     if address is None:
         users = [identifier(user or "", "ID")]
-        whom = f"the user {user}" if system.people.get(users[0]) else f"the user {user} (who has no profile)"
+        whom = f"the user {user}" if system.users.get(users[0]) else f"the user {user} (who has no profile)"
         confirm(f"Erase {whom} {where}", yes=yes)
         system.erasure.erase_user(users[0])
     else:
         address = any_address(address, system.config.default_region)
-        holders = [each.user_id for each in system.people.with_address(address) if each.user_id]
+        holders = [each.user_id for each in system.users.with_address(address) if each.user_id]
         confirm(f"Erase {_with_users(address, holders)} {where}", yes=yes)
         users = system.erasure.erase_address(address)
         whom = _with_users(address, users)

@@ -17,7 +17,7 @@ from werkzeug.exceptions import Forbidden, HTTPException, NotFound, UnsupportedM
 from tidings.core.parsing import Invalid, TooLarge, read_json
 from tidings.templates.model import MAX_TEMPLATE_BYTES
 from tidings_cli.console import api  # noqa: F401 (declares the routes)
-from tidings_cli.console.site import ROUTES, Site
+from tidings_cli.console.context import ROUTES, ConsoleContext
 from tidings_cli.failures import DENIED, explanation
 from tidings_cli.output import note
 
@@ -46,8 +46,8 @@ _MAIL_POLICY = (
 class App:
     """Everything is served under `/<token>/`. A cookie would be sent to every other port on loopback too."""
 
-    def __init__(self, site: Site, *, port: int, token: str) -> None:
-        self._site = site
+    def __init__(self, console: ConsoleContext, *, port: int, token: str) -> None:
+        self._site = console
         self._token = token.encode()
         self._hosts = [name + ("" if port == 80 else f":{port}") for name in ("127.0.0.1", "localhost")]
         self._assets = dict(_assets(files(__package__) / "static"))
@@ -138,11 +138,11 @@ def _refusal(error: Exception, *, as_text: bool) -> Response:
     status, detail = _judged(error)
     if as_text:
         return Response(detail, status, mimetype="text/plain")
-    flaws = error.flaws if isinstance(error, Invalid) else ()
+    errors = error.errors if isinstance(error, Invalid) else ()
     problem = {
         "title": HTTPStatus(status).phrase,
         "status": status,
         "detail": detail,
-        "errors": [{"field": flaw.field, "message": flaw.message} for flaw in flaws],
+        "errors": [{"field": each.field, "message": each.message} for each in errors],
     }
     return Response(json.dumps(problem), status, mimetype="application/problem+json")

@@ -11,9 +11,9 @@ from typing import Any
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from tidings_cli.console.app import App
+from tidings_cli.console.context import ConsoleContext
 from tidings_cli.console.gauges import CloudWatch, Gauges
 from tidings_cli.console.local_gauges import LocalGauges
-from tidings_cli.console.site import Site
 from tidings_cli.failures import Failure
 from tidings_functions.wiring import System
 
@@ -38,7 +38,11 @@ def serving(
         gauges: Gauges = CloudWatch(system.client)
         if local:
             gauges = started.enter_context(LocalGauges(system, local["endpoint"]))
-        app = App(Site(system, gauges, env, local["sandboxUrl"] if local else None), port=port, token=token)
+        app = App(
+            ConsoleContext(system, gauges, env, local["sandboxUrl"] if local else None),
+            port=port,
+            token=token,
+        )
         server = make_server(_HOST, port, app, threaded=True, request_handler=_Quiet, fd=listening.fileno())
         thread = threading.Thread(target=server.serve_forever, args=[0.1], daemon=True)
         thread.start()

@@ -8,20 +8,20 @@ from enum import StrEnum, auto
 from tidings.config.lanes import ROUTER, Lane
 from tidings.container import Services
 from tidings.core.parsing import Invalid
-from tidings.core.queue_message import Received
+from tidings.core.queue_message import QueueMessage
 from tidings.core.status import Reason, Status
 from tidings.core.values import Priority, hashed
 from tidings.ingest.router import read_event
 from tidings.notifications.delivery import Delivery
 from tidings.notifications.job import Job, read_body, read_job
-from tidings.notifications.rejected import problem_key, salvaged
+from tidings.notifications.rejected import extract_ids, rejected_key
 from tidings.notifications.repository import delivery_key
 from tidings_cli.dead_letters.walk import Letter
 
 STATUS_EVENTS = "status-events"
 
 
-class Mishap(StrEnum):
+class DeadLetterCause(StrEnum):
     """The causes that are not a delivery's own `Reason`."""
 
     UNKNOWN = auto()
@@ -38,7 +38,7 @@ CAUSES = (
     Reason.USER_UNKNOWN,
     Reason.ATTACHMENT_MISSING,
     Reason.INVALID_REQUEST,
-    *Mishap,
+    *DeadLetterCause,
 )
 
 
@@ -46,7 +46,7 @@ CAUSES = (
 class Finding:
     letter: Letter
     body: str  # What its queue must be sent.
-    cause: str = Mishap.FUNCTION_FAILED
+    cause: str = DeadLetterCause.FUNCTION_FAILED
     detail: str = "its function did not finish with it"
     notification_id: str | None = None
     template: str | None = None
@@ -57,13 +57,17 @@ def examine(services: Services, queue: str, letter: Letter, *, from_bus: bool) -
     body = _as_its_rule_sends_it(services, letter) if from_bus and queue == ROUTER else letter.body
     finding = Finding(letter, body)
     if queue == STATUS_EVENTS:
-        return replace(finding, cause=Mishap.NOT_PUBLISHED, detail="a batch of status changes was given up")
+        return replace(
+            finding, cause=DeadLetterCause.NOT_PUBLISHED, detail="a batch of status changes was given up"
+        )
     lane = lane_named(queue)
     if lane or queue == ROUTER:
         finding = _with_request(services, finding, lane)
     if from_bus:
         code = letter.attributes.get("ERROR_CODE", "no code")
-        return replace(finding, cause=Mishap.NOT_QUEUED, detail=f"EventBridge could not queue it: {code}")
+        return replace(
+            finding, cause=DeadLetterCause.NOT_QUEUED, detail=f"EventBridge could not queue it: {code}"
+        )
     return finding
 
 
@@ -95,10 +99,10 @@ def _with_request(services: Services, finding: Finding, lane: Lane | None) -> Fi
         asked = (
             [read_job(read_body(finding.body), now)]
             if lane
-            else read_event(Received(finding.body, now), services.config)
+            else read_event(QueueMessage(finding.body, now), services.config)
         )
     except Invalid as error:
-        ids = salvaged(finding.body)[0]
+        ids = extract_ids(finding.body)[0]
         return Finding(
             finding.letter,
             finding.body,
@@ -111,7 +115,7 @@ def _with_request(services: Services, finding: Finding, lane: Lane | None) -> Fi
         return finding
     job = asked[0]
     name = job.request.notification_id
-    row = services.ledger.rows.get(delivery_key(name, lane.channel)) if lane else None
+    row = services.deliveries.rows.get(delivery_key(name, lane.channel)) if lane else None
     expires_at = job.expiry(lane.priority if lane else _priority(services, job))
     finding = replace(
         finding,
@@ -121,10 +125,10 @@ def _with_request(services: Services, finding: Finding, lane: Lane | None) -> Fi
     )
     if row:
         return _with_row(finding, row)
-    if problem := services.problems.documents.get(problem_key(name)):
+    if problem := services.rejected_requests.repository.get(rejected_key(name)):
         return replace(finding, cause=problem.reason, detail=problem.detail)
     # The router keeps no problem for a trigger's event, which holds no id until it is read.
-    if not lane and services.catalog.get(job.request.template) is None:
+    if not lane and services.templates.get(job.request.template) is None:
         detail = f"there is no template {job.request.template}"
         return replace(finding, cause=Reason.TEMPLATE_MISSING, detail=detail)
     return finding
@@ -133,19 +137,19 @@ def _with_request(services: Services, finding: Finding, lane: Lane | None) -> Fi
 def _priority(services: Services, job: Job) -> Priority:
     if job.request.priority:
         return job.request.priority
-    found = services.catalog.get(job.request.template)
+    found = services.templates.get(job.request.template)
     return found.template.priority if found else Priority.TRANSACTIONAL
 
 
 def _with_row(finding: Finding, row: Delivery) -> Finding:
     if row.finished:
-        return replace(finding, cause=Mishap.ALREADY_ENDED, detail=f"its delivery is {row.status}")
+        return replace(finding, cause=DeadLetterCause.ALREADY_ENDED, detail=f"its delivery is {row.status}")
     if row.dead_at is None:
         return finding
     # One device's message may be in doubt while the delivery shows another's status.
-    spent = [target for target in row.targets.values() if target.spent]
+    spent = [target for target in row.targets.values() if target.exhausted]
     if any(target.status is Status.UNKNOWN for target in spent):
-        cause: str = Mishap.UNKNOWN
+        cause: str = DeadLetterCause.UNKNOWN
     else:
         cause = row.reason if row.reason and row.reason in CAUSES else Reason.ATTEMPTS_EXHAUSTED
     entries = (entry.detail for entry in reversed(row.timeline) if not entry.detail.startswith("conflict"))

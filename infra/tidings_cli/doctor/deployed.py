@@ -83,7 +83,7 @@ def _consumers(system: System) -> Verdicts:
 
 
 def _providers(system: System) -> Verdicts:
-    items, now = system.ports.gate_items, system.runtime.now()
+    items, now = system.ports.limiter_store, system.runtime.now()
     states = {provider.name: state_of(items, provider, now) for provider in system.config.providers}
     paused = {name for name, state in states.items() if state == "paused"}
     concerns = []

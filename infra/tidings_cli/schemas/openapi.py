@@ -16,7 +16,7 @@ from pydantic.json_schema import JsonSchemaMode, JsonSchemaValue
 from tidings.core.values import ID_PATTERN
 from tidings_cli.schemas.generator import Generator
 from tidings_functions import api, public
-from tidings_functions.http import PROBLEM_TYPE, Guard, Operation, Problem
+from tidings_functions.http import PROBLEM_TYPE, Auth, Operation, Problem
 
 _JSON = "application/json"
 _PathId = Annotated[
@@ -24,14 +24,14 @@ _PathId = Annotated[
 ]
 _Token = Annotated[str, Field(min_length=1)]
 _SECURITY = {
-    Guard.IAM: {
+    Auth.IAM: {
         "type": "apiKey",
         "in": "header",
         "name": "Authorization",
         "description": "AWS Signature Version 4, for the service execute-api.",
         "x-amazon-apigateway-authtype": "awsSigv4",
     },
-    Guard.INBOX_TOKEN: {"type": "http", "scheme": "bearer", "description": "From `create_inbox_token`."},
+    Auth.INBOX_TOKEN: {"type": "http", "scheme": "bearer", "description": "From `create_inbox_token`."},
 }
 # API Gateway's own answers, which are not problem documents.
 _GATEWAY = {_JSON: {"schema": {"type": "object", "properties": {"message": {"type": "string"}}}}}
@@ -121,7 +121,7 @@ def _described(operation: Operation, blanks: Blanks) -> dict[str, Any]:
 def _answers(operation: Operation, blanks: Blanks) -> dict[int, dict[str, Any]]:
     problem = {PROBLEM_TYPE: _blank(blanks, "serialization", Problem)}
     answers: dict[int, dict[str, Any]] = dict.fromkeys((*operation.refusals, 422, 500, 503), problem)
-    answers |= dict.fromkeys((403, 429) if operation.guard is Guard.IAM else (429,), _GATEWAY)
+    answers |= dict.fromkeys((403, 429) if operation.guard is Auth.IAM else (429,), _GATEWAY)
     gives = operation.gives or get_type_hints(operation.function)["return"]
     if get_origin(gives) is Response:
         # A page for a person, who is refused by a page too.

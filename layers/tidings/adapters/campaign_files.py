@@ -7,9 +7,9 @@ from typing import Any, Protocol
 from botocore.exceptions import ClientError
 
 from tidings.adapters.people_file import Header, Readable, Row, read_header, read_rows
-from tidings.campaigns.audiences import Reader
+from tidings.campaigns.audiences import PageReader
 from tidings.campaigns.model import Cursor, Member, Page, PinnedFile
-from tidings.core.parsing import Flaw, Invalid
+from tidings.core.parsing import FieldError, Invalid
 from tidings.users.preferences import Preferences
 
 _MOST_PAGE_BYTES = 2 * 1024 * 1024
@@ -58,7 +58,7 @@ def member_of(row: Row) -> Member:
     """Raises `Invalid` for a bad row."""
     person = row.person
     if person is None:
-        raise Invalid(row.flaw or Flaw("", "cannot be read"))
+        raise Invalid(row.error or FieldError("", "cannot be read"))
     if person.preferences is not None:
         try:
             Preferences.parse(person.preferences)
@@ -84,7 +84,7 @@ class CampaignFiles:
         return Cursor(header.end, header.end_line)
 
     @contextmanager
-    def reading(self, file: PinnedFile, start: Cursor, stop: int) -> Iterator[Reader]:
+    def reading(self, file: PinnedFile, start: Cursor, stop: int) -> Iterator[PageReader]:
         with ExitStack() as opened:
             # A generator, so that a turn that finds no room in the lanes fetches nothing.
             def fetched() -> Iterator[Row]:
@@ -99,12 +99,12 @@ class CampaignFiles:
 
 
 def _page(rows: Iterator[Row], most: int, until: int, stop: int) -> Page:
-    members, flaws = [], []
+    members, errors = [], []
     for count, row in enumerate(rows, 1):
         try:
             members.append(member_of(row))
         except Invalid as error:
-            flaws.append(Flaw(f"line {row.line}", str(error)[:300]))
+            errors.append(FieldError(f"line {row.line}", str(error)[:300]))
         if count == most or row.end >= until:
-            return Page(members, flaws, Cursor(row.end, row.end_line))
-    return Page(members, flaws, Cursor(stop))
+            return Page(members, errors, Cursor(row.end, row.end_line))
+    return Page(members, errors, Cursor(stop))

@@ -8,7 +8,7 @@ from typing import Any
 from botocore.exceptions import BotoCoreError, ClientError
 
 from tidings.adapters.aws import until_done
-from tidings.core.store import Found, Index, Item, Key, Place, Stale, StoreError, Table
+from tidings.core.store import Index, IndexEntry, IndexKey, Item, Key, StoreError, Table, VersionConflict
 from tidings.core.values import FORMAT
 
 Attributes = dict[str, dict[str, str]]
@@ -50,7 +50,7 @@ def attributes_of(item: Item) -> Attributes:
     }
     if item.expires_at is not None:
         raw["ttl"] = {"N": str(int(item.expires_at))}
-    for index, place in item.places.items():
+    for index, place in item.index_keys.items():
         raw[f"{index}_pk"] = {"S": place.partition}
         raw[f"{index}_sk"] = {"S": place.sort}
     return raw
@@ -59,13 +59,13 @@ def attributes_of(item: Item) -> Attributes:
 def item_from(table: Table, raw: Attributes) -> Item:
     if int(raw["format"]["N"]) > FORMAT:
         raise StoreError(f"an item has format {raw['format']['N']}, from a newer Tidings; upgrade this one")
-    places = {
-        index: Place(raw[f"{index}_pk"]["S"], raw[f"{index}_sk"]["S"])
+    index_keys = {
+        index: IndexKey(raw[f"{index}_pk"]["S"], raw[f"{index}_sk"]["S"])
         for index in Index
         if f"{index}_pk" in raw
     }
     expires_at = float(raw["ttl"]["N"]) if "ttl" in raw else None
-    return Item(_key(table, raw), raw["v"]["S"], raw["data"]["S"], expires_at, places)
+    return Item(_key(table, raw), raw["v"]["S"], raw["data"]["S"], expires_at, index_keys)
 
 
 class DynamoStore:
@@ -123,7 +123,7 @@ class DynamoStore:
                 ReturnValuesOnConditionCheckFailure="ALL_OLD",
             )
         except ConditionFailed as failed:
-            raise Stale(item_from(item.key.table, failed.item) if failed.item else None) from None
+            raise VersionConflict(item_from(item.key.table, failed.item) if failed.item else None) from None
 
     def overwrite(self, item: Item) -> None:
         call(self._client.put_item, TableName=self._names[item.key.table], Item=attributes_of(item))
@@ -160,7 +160,7 @@ class DynamoStore:
         after: str | None = None,
         limit: int = 100,
         descending: bool = False,
-    ) -> list[Found]:
+    ) -> list[IndexEntry]:
         condition, values = f"{index}_pk = :pk", {":pk": {"S": partition}}
         if after is not None:
             condition += f" AND {index}_sk {'<' if descending else '>'} :after"
@@ -171,7 +171,7 @@ class DynamoStore:
             "ExpressionAttributeValues": values,
         }
         rows = islice(self._pages(index.table, limit, descending, arguments), limit)
-        return [Found(_key(index.table, raw), raw[f"{index}_sk"]["S"]) for raw in rows]
+        return [IndexEntry(_key(index.table, raw), raw[f"{index}_sk"]["S"]) for raw in rows]
 
     def _pages(
         self, table: Table, limit: int, descending: bool, arguments: dict[str, Any]

@@ -19,7 +19,7 @@ from tidings.adapters.people_file_values import (
     person_from_json,
     refuse_repeats,
 )
-from tidings.core.parsing import MAX_BYTES, Flaw, Invalid, Settings, TooLarge
+from tidings.core.parsing import MAX_BYTES, FieldError, Invalid, Settings, TooLarge
 
 __all__ = ["Header", "Person", "Row", "read_header", "read_people", "read_rows"]
 
@@ -48,7 +48,7 @@ class Row(NamedTuple):
 
     line: int
     person: Person | None
-    flaw: Flaw | None
+    error: FieldError | None
     end: int
     end_line: int
 
@@ -152,7 +152,7 @@ def _json_row(lines: _Lines, text: str) -> Row:
     try:
         return Row(lines.line, person_from_json(text.strip()), None, lines.offset, lines.line)
     except Invalid as error:
-        return Row(lines.line, None, error.flaws[0], lines.offset, lines.line)
+        return Row(lines.line, None, error.errors[0], lines.offset, lines.line)
 
 
 def _json_rows(lines: _Lines) -> Iterator[Row]:
@@ -180,7 +180,7 @@ def _csv_rows(lines: _Lines, columns: tuple[str, ...], delimiter: str) -> Iterat
             advice = 'has a stray or unclosed quote; put the cell in quotes, and write each " in it as ""'
             if lines.line > first:
                 raise Invalid.at(f"line {first}", advice) from None
-            yield Row(first, None, Flaw("", advice), lines.offset, lines.line)
+            yield Row(first, None, FieldError("", advice), lines.offset, lines.line)
             continue
         if not any(cells) or (cells[0] == columns[0] and cells[:width] == heading_row):
             continue
@@ -194,5 +194,5 @@ def _csv_rows(lines: _Lines, columns: tuple[str, ...], delimiter: str) -> Iterat
             extras = {name: cells[index] for name, index in others if cells[index]}
             row = Row(first, person(known(cells), extras), None, lines.offset, lines.line)
         except Invalid as error:
-            row = Row(first, None, error.flaws[0], lines.offset, lines.line)
+            row = Row(first, None, error.errors[0], lines.offset, lines.line)
         yield row

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from tidings.config.model import Config, parse_config
-from tidings.core.parsing import Flaw, Invalid, TooLarge, nearest
+from tidings.core.parsing import FieldError, Invalid, TooLarge, nearest
 from tidings.core.values import checked_id
-from tidings.templates.model import Template, Versioned, check_layout, self_contained
+from tidings.templates.model import Template, TemplateVersion, check_layout, self_contained
 
 CONFIG_FILE = "tidings.toml"
 MAX_FILE_BYTES = 1024 * 1024
@@ -21,7 +21,7 @@ MAX_FILE_BYTES = 1024 * 1024
 @dataclass(frozen=True)
 class Project:
     config: Config
-    templates: Mapping[str, Versioned] = field(default_factory=dict)
+    templates: Mapping[str, TemplateVersion] = field(default_factory=dict)
     layouts: Mapping[str, str] = field(default_factory=dict)
 
     def bundle(self) -> str:
@@ -35,7 +35,7 @@ class Project:
     def from_bundle(cls, text: str) -> Self:
         data = json.loads(text)
         templates = {
-            name: Versioned(version, Template.parse(template))
+            name: TemplateVersion(version, Template.parse(template))
             for name, (version, template) in data["templates"].items()
         }
         return cls(Config.parse(data["config"]), templates, data["layouts"])
@@ -48,16 +48,16 @@ class Source:
     name: str
     text: str = ""
 
-    def located(self, flaw: Flaw) -> Flaw:
-        line = _line_of(flaw.field.split("."), self.text) if flaw.field else None
-        return Flaw(f"{self.name}, line {line}" if line else self.name, str(flaw))
+    def located(self, error: FieldError) -> FieldError:
+        line = _line_of(error.field.split("."), self.text) if error.field else None
+        return FieldError(f"{self.name}, line {line}" if line else self.name, str(error))
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
         try:
             yield
         except Invalid as error:
-            raise type(error)(*map(self.located, error.flaws)) from None
+            raise type(error)(*map(self.located, error.errors)) from None
 
     def toml(self) -> dict[str, Any]:
         try:
@@ -139,7 +139,7 @@ class TemplateFolder:
     def layout_names(self) -> list[str]:
         return list(self._layouts)
 
-    def template(self, name: str) -> tuple[Versioned, Source]:
+    def template(self, name: str) -> tuple[TemplateVersion, Source]:
         if name not in self._templates:
             raise Invalid.at("", f"there is no templates/{name}.toml{nearest(name, self._templates)}")
         source = _read(self._folder, self._templates[name])
@@ -170,23 +170,23 @@ class TemplateFolder:
 
 def load_project(folder: Path, env: str | None = None) -> Project:
     """Refuses a template that could never be sent. `tidings templates check` looks further."""
-    from tidings.templates.checks import basic_flaws
+    from tidings.templates.checks import static_errors
 
     config = load_config(folder, env)
     files = TemplateFolder(folder)
     templates, layouts = {}, {}
-    flaws: list[Flaw] = []
+    errors: list[FieldError] = []
     for name in files.layout_names:
         try:
             layouts[name] = files.layout(name)
         except Invalid as error:
-            flaws += error.flaws
+            errors += error.errors
     for name in files.names:
         try:
             templates[name], source = files.template(name)
-            flaws += map(source.located, basic_flaws(templates[name].template, config))
+            errors += map(source.located, static_errors(templates[name].template, config))
         except Invalid as error:
-            flaws += error.flaws
-    if flaws:
-        raise Invalid(*flaws)
+            errors += error.errors
+    if errors:
+        raise Invalid(*errors)
     return Project(config, templates, layouts)

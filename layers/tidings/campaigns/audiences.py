@@ -8,11 +8,11 @@ from typing import Protocol
 
 from tidings.campaigns.model import Campaign, Cursor, Member, Page, PinnedFile
 from tidings.core.store import Key, Store, Table
-from tidings.users.repository import PROFILE, People, profile_key
+from tidings.users.repository import PROFILE, Users, profile_key
 from tidings.users.topics import SHARDS, Topics
 
 # Reads at most so many rows from a cursor, which is the `next` of the page before.
-Reader = Callable[[Cursor, int], Page]
+PageReader = Callable[[Cursor, int], Page]
 
 
 class AudienceFiles(Protocol):
@@ -22,7 +22,7 @@ class AudienceFiles(Protocol):
 
     def start(self, file: PinnedFile) -> Cursor: ...
 
-    def reading(self, file: PinnedFile, start: Cursor, stop: int) -> AbstractContextManager[Reader]: ...
+    def reading(self, file: PinnedFile, start: Cursor, stop: int) -> AbstractContextManager[PageReader]: ...
 
     def delete(self, key: str) -> None: ...
 
@@ -30,7 +30,7 @@ class AudienceFiles(Protocol):
 @dataclass(frozen=True)
 class Audiences:
     store: Store
-    people: People
+    users: Users
     topics: Topics
     files: AudienceFiles
 
@@ -38,7 +38,7 @@ class Audiences:
         file = campaign.file
         return (self.files.start(file), file.size) if file else (Cursor(), SHARDS)
 
-    def reading(self, campaign: Campaign, start: Cursor, stop: int) -> AbstractContextManager[Reader]:
+    def reading(self, campaign: Campaign, start: Cursor, stop: int) -> AbstractContextManager[PageReader]:
         if campaign.file:
             return self.files.reading(campaign.file, start, stop)
         topic = campaign.definition.audience.topic
@@ -55,7 +55,7 @@ class Audiences:
         keys = [profile_key(each.user_id) if each.user_id and not each.profile else None for each in members]
         items = self.store.get_many({key for key in keys if key})
         return [
-            member._replace(profile=self.people.profiles.decode(items[key].data)) if key in items else member
+            member._replace(profile=self.users.profiles.decode(items[key].data)) if key in items else member
             for member, key in zip(members, keys, strict=True)
         ]
 
@@ -67,6 +67,6 @@ class Audiences:
     def _users(self, cursor: Cursor, most: int) -> Page:
         after = Key(Table.PEOPLE, *cursor.key) if cursor.key else None
         items, last = self.store.scan(Table.PEOPLE, segment=cursor.at, of=SHARDS, after=after, limit=most)
-        profiles = (self.people.profiles.decode(item.data) for item in items if item.key.sk == PROFILE)
+        profiles = (self.users.profiles.decode(item.data) for item in items if item.key.sk == PROFILE)
         members = [Member(profile.user_id, profile=profile) for profile in profiles if not profile.erased]
         return Page(members, [], cursor._replace(key=(last.pk, last.sk)) if last else Cursor(cursor.at + 1))

@@ -16,15 +16,15 @@ _SHARDS = 16
 KEPT = 400 * DAY
 
 
-class Setting(StrEnum):
+class CampaignState(StrEnum):
     RUNNING = auto()
     PAUSED = auto()
     CANCELLED = auto()
 
 
 @dataclass(frozen=True)
-class Switch:
-    setting: Setting
+class CampaignControl:
+    setting: CampaignState
     why: str = ""  # Given only when the campaign stopped itself.
     # The shares of bounces and complaints up to which an operator has let it go on.
     tolerated: dict[str, float] = field(default_factory=dict)
@@ -34,11 +34,11 @@ def campaign_partition(campaign_id: str) -> str:
     return f"campaign#{hashed(campaign_id)}"
 
 
-def switch_key(campaign_id: str) -> Key:
+def control_key(campaign_id: str) -> Key:
     return Key(Table.CONTROL, campaign_partition(campaign_id), "switch")
 
 
-def _tally_pk(campaign_id: str, part: int) -> str:
+def _counter_pk(campaign_id: str, part: int) -> str:
     return f"tally#{hashed(campaign_id)}#{part}"
 
 
@@ -53,7 +53,7 @@ def _counts(row: Delivery | None) -> Counter[str]:
     return counts
 
 
-class Tally:
+class CampaignCounters:
     """How many of a campaign's deliveries are in each status, under names such as `EMAIL.DELIVERED`.
 
     Changes are summed over an invocation and written once, to one of several items. A function that dies
@@ -77,8 +77,10 @@ class Tally:
             unwritten, self._unwritten = self._unwritten, defaultdict(Counter)
         for campaign_id, counts in unwritten.items():
             if changed := {name: count for name, count in counts.items() if count}:
-                key = Key(Table.DELIVERIES, _tally_pk(campaign_id, int(self._runtime.random() * _SHARDS)))
+                key = Key(Table.DELIVERIES, _counter_pk(campaign_id, int(self._runtime.random() * _SHARDS)))
                 self._store.add(key, changed, expires_at=self._runtime.now() + KEPT)
 
     def totals(self, campaign_id: str) -> dict[str, int]:
-        return self._store.totals(Table.DELIVERIES, [_tally_pk(campaign_id, part) for part in range(_SHARDS)])
+        return self._store.totals(
+            Table.DELIVERIES, [_counter_pk(campaign_id, part) for part in range(_SHARDS)]
+        )

@@ -47,7 +47,7 @@ _LIMITS = {
 _SMALLEST_SAMPLE = 100
 
 
-def harms(counts: Counts, tolerated: Mapping[str, float]) -> dict[str, float]:
+def rates_over_limit(counts: Counts, tolerated: Mapping[str, float]) -> dict[str, float]:
     """The shares that bounced, drew a complaint and failed, where they are too high."""
     emails = counts.of(*SENT, channel=Channel.EMAIL)
     measured = {
@@ -63,7 +63,7 @@ def harms(counts: Counts, tolerated: Mapping[str, float]) -> dict[str, float]:
     }
 
 
-def harm_text(found: Mapping[str, float]) -> str:
+def pause_reason(found: Mapping[str, float]) -> str:
     causes = [f"{share:.2%} {_LIMITS[name].text}" for name, share in found.items()]
     return "; ".join([*causes, "cancel it, or resume it to accept up to twice that share"])
 

@@ -11,12 +11,12 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from tidings.campaigns.control import Setting, Switch
-from tidings.campaigns.counts import drained, harm_text, harms
+from tidings.campaigns.control import CampaignControl, CampaignState
+from tidings.campaigns.counts import drained, pause_reason, rates_over_limit
 from tidings.campaigns.lease import Lease, LeaseLost
 from tidings.campaigns.messages import Addressing
 from tidings.campaigns.model import SURVEY, WATCH, Campaign, Member, Task, bad_rows, queue_of, upload_prefix
-from tidings.campaigns.repository import Call, Standing
+from tidings.campaigns.repository import CampaignSnapshot, FeederMessage
 from tidings.campaigns.service import Campaigns
 from tidings.config.model import Config
 from tidings.core.channel import Channel
@@ -41,7 +41,7 @@ _DELAYED_WEIGHT = 0.1
 _MOST_HELD_BYTES = 4 * 1024 * 1024
 _BODIES_PER_THREAD = 100
 _SURVEY_PAGE = 200
-_FLAWS_KEPT = 10
+_ERRORS_KEPT = 10
 
 
 class Feeder:
@@ -57,39 +57,41 @@ class Feeder:
         self._audiences = campaigns.audiences
 
     def handle(self, body: str) -> None:
-        call = Call.decode(body)
+        call = FeederMessage.decode(body)
         lease = Lease.take(self._records, self._runtime, call)
-        standing = self._records.standing(call.campaign_id) if lease else None
-        if lease is None or standing is None:
+        snapshot = self._records.snapshot(call.campaign_id) if lease else None
+        if lease is None or snapshot is None:
             return
         try:
             if call.task == WATCH:
-                self._watch(standing, lease)
-            elif not self._running(standing.campaign):
+                self._watch(snapshot, lease)
+            elif not self._running(snapshot.campaign):
                 lease.release()
             else:
-                self._read(standing, lease, surveying=call.task == SURVEY)
+                self._read(snapshot, lease, surveying=call.task == SURVEY)
         except LeaseLost:
             self._telemetry.log("campaign task taken over", campaignId=call.campaign_id, task=call.task)
 
     def _running(self, campaign: Campaign) -> bool:
         return (
             not campaign.expired(self._runtime.now())
-            and self._records.setting(campaign.id) is Setting.RUNNING
+            and self._records.setting(campaign.id) is CampaignState.RUNNING
         )
 
-    def _read(self, standing: Standing, lease: Lease, *, surveying: bool) -> None:
-        campaign = standing.campaign
+    def _read(self, snapshot: CampaignSnapshot, lease: Lease, *, surveying: bool) -> None:
+        campaign = snapshot.campaign
         try:
             if surveying:
                 self._survey(campaign, lease)
             else:
-                self._feed(campaign, lease, sharers=sum(not part.done_at for part in standing.parts))
+                self._feed(campaign, lease, sharers=sum(not part.done_at for part in snapshot.parts))
         except Invalid as error:
             # Before the survey ends nothing has been sent. After it, putting the file back mends all.
-            setting = Setting.CANCELLED if surveying else Setting.PAUSED
+            setting = CampaignState.CANCELLED if surveying else CampaignState.PAUSED
             why = str(error)
-            self._records.turn_switch(campaign.id, lambda switch: replace(switch, setting=setting, why=why))
+            self._records.change_control(
+                campaign.id, lambda control: replace(control, setting=setting, why=why)
+            )
             self._telemetry.log("campaign cannot be fed", campaignId=campaign.id)
             self._telemetry.record(Metric.STOPPED_CAMPAIGNS)
             lease.release()
@@ -99,15 +101,15 @@ class Feeder:
         with self._audiences.reading(campaign, task.cursor, task.stop) as read:
             while task.cursor.at < task.stop:
                 if self._runtime.now() > started + _LONGEST_TURN:
-                    return lease.hand_on(task, 0)
+                    return lease.reschedule(task, 0)
                 due = campaign.file and task.cursor.at >= task.stop * len(task.cuts) / campaign.parts
                 page = read(task.cursor, _SURVEY_PAGE if campaign.file else _LARGEST_PAGE)
                 task = replace(
                     task,
                     cursor=page.next,
-                    rows=task.rows + len(page.members) + len(page.flaws),
-                    bad_rows=task.bad_rows + len(page.flaws),
-                    flaws=(*task.flaws, *map(str, page.flaws[:_FLAWS_KEPT]))[:_FLAWS_KEPT],
+                    rows=task.rows + len(page.members) + len(page.errors),
+                    bad_rows=task.bad_rows + len(page.errors),
+                    flaws=(*task.flaws, *map(str, page.errors[:_ERRORS_KEPT]))[:_ERRORS_KEPT],
                     cuts=(*task.cuts, task.cursor) if due else task.cuts,
                 )
                 lease.keep(task)
@@ -122,26 +124,26 @@ class Feeder:
                 for number, name in enumerate(campaign.part_names)
             }
             self._records.open_tasks(campaign.id, parts)
-            self._records.call(Call(campaign.id, name, 0) for name in parts)
+            self._records.call(FeederMessage(campaign.id, name, 0) for name in parts)
         return lease.finish(task)
 
     def _feed(self, campaign: Campaign, lease: Lease, *, sharers: int) -> None:
         task, started = lease.task, self._runtime.now()
         if started < campaign.due_at:
-            return lease.hand_on(task, campaign.due_at - started)
+            return lease.reschedule(task, campaign.due_at - started)
         addressing, this_turn = Addressing(campaign, self._config), Counter[Channel]()
         with self._audiences.reading(campaign, task.cursor, task.stop) as read:
             while task.cursor.at < task.stop:
                 going = self._runtime.now() <= started + _LONGEST_TURN and self._running(campaign)
                 if not going or not (room := self._room(campaign, this_turn, sharers)):
-                    return lease.hand_on(task, started + _BEAT - self._runtime.now())
+                    return lease.reschedule(task, started + _BEAT - self._runtime.now())
                 page = read(task.cursor, room)
                 fed, declined = self._queue(addressing, page.members)
                 this_turn += fed
                 task = replace(
                     task,
                     cursor=page.next,
-                    rows=task.rows + len(page.members) + len(page.flaws),
+                    rows=task.rows + len(page.members) + len(page.errors),
                     fed=dict(fed + Counter(task.fed)),
                     declined=dict(declined + Counter(task.declined)),
                 )
@@ -198,32 +200,36 @@ class Feeder:
         self._runtime.each(lambda batch: self._queues.send(*batch), batches)
         return Counter({channel: len(each) for channel, each in bodies.items()})
 
-    def _watch(self, standing: Standing, lease: Lease) -> None:
-        campaign, task, now = standing.campaign, lease.task, self._runtime.now()
-        setting = standing.switch.setting
-        if setting is Setting.PAUSED:
+    def _watch(self, snapshot: CampaignSnapshot, lease: Lease) -> None:
+        campaign, task, now = snapshot.campaign, lease.task, self._runtime.now()
+        setting = snapshot.control.setting
+        if setting is CampaignState.PAUSED:
             return lease.release()
-        if setting is Setting.RUNNING and now < campaign.due_at:
-            return lease.hand_on(task, campaign.due_at - now)
-        counts, fed = self._campaigns.counts(campaign.id), standing.fed.total()
-        if (digest := hashed(str([fed, standing.switch, *sorted(counts.totals.items())]))) != task.counts:
+        if setting is CampaignState.RUNNING and now < campaign.due_at:
+            return lease.reschedule(task, campaign.due_at - now)
+        counts, fed = self._campaigns.counts(campaign.id), snapshot.fed.total()
+        if (digest := hashed(str([fed, snapshot.control, *sorted(counts.totals.items())]))) != task.counts:
             task = replace(task, counts=digest, counts_since=now)
         still_for = now - task.counts_since
-        stopped = setting is Setting.CANCELLED or campaign.expired(now)
-        if standing.all_fed or (stopped and all(part.lease_ends < now for part in standing.parts)):
+        stopped = setting is CampaignState.CANCELLED or campaign.expired(now)
+        if snapshot.all_fed or (stopped and all(part.lease_ends < now for part in snapshot.parts)):
             lanes = (self._queues.depth(queue_of(channel)) for channel in campaign.rates(self._config))
             if drained(counts, fed=fed, lanes_empty=not any(map(sum, lanes)), still_for=still_for):
                 return self._end(campaign, lease, task)
-        if setting is Setting.RUNNING and harms(counts, standing.switch.tolerated):
+        if setting is CampaignState.RUNNING and rates_over_limit(counts, snapshot.control.tolerated):
 
-            def paused(switch: Switch) -> Switch:
-                found = harms(counts, switch.tolerated)
-                return replace(switch, setting=Setting.PAUSED, why=harm_text(found)) if found else switch
+            def paused(control: CampaignControl) -> CampaignControl:
+                found = rates_over_limit(counts, control.tolerated)
+                return (
+                    replace(control, setting=CampaignState.PAUSED, why=pause_reason(found))
+                    if found
+                    else control
+                )
 
-            self._records.turn_switch(campaign.id, paused)
+            self._records.change_control(campaign.id, paused)
             self._telemetry.log("campaign paused itself", campaignId=campaign.id)
             self._telemetry.record(Metric.STOPPED_CAMPAIGNS)
-        return lease.hand_on(task, _BEAT if still_for < 10 * MINUTE else 6 * _BEAT)
+        return lease.reschedule(task, _BEAT if still_for < 10 * MINUTE else 6 * _BEAT)
 
     def _end(self, campaign: Campaign, lease: Lease, task: Task) -> None:
         if campaign.file and campaign.file.key.startswith(upload_prefix(campaign.id)):

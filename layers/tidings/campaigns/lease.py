@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from tidings.campaigns.model import Task
-from tidings.campaigns.repository import Call, CampaignRecords, task_key
+from tidings.campaigns.repository import CampaignRepository, FeederMessage, task_key
 from tidings.core.ports import Runtime
-from tidings.core.repository import Seen
+from tidings.core.repository import Snapshot
 
 LEASE_SECONDS = 20
 
@@ -15,14 +15,16 @@ class LeaseLost(Exception):
 
 
 class Lease:
-    def __init__(self, records: CampaignRecords, runtime: Runtime, call: Call, seen: Seen[Task]) -> None:
+    def __init__(
+        self, records: CampaignRepository, runtime: Runtime, call: FeederMessage, snapshot: Snapshot[Task]
+    ) -> None:
         self._records = records
         self._runtime = runtime
         self._call = call
-        self._seen = seen
+        self._snapshot = snapshot
 
     @classmethod
-    def take(cls, records: CampaignRecords, runtime: Runtime, call: Call) -> "Lease | None":
+    def take(cls, records: CampaignRepository, runtime: Runtime, call: FeederMessage) -> "Lease | None":
         """None if this message has nothing to do now."""
         owner, now = runtime.token(), runtime.now()
 
@@ -34,18 +36,18 @@ class Lease:
                 return replace(task, turn=call.turn, owner=owner, lease_ends=now + LEASE_SECONDS)
             return task
 
-        seen = records.tasks.change(task_key(call.campaign_id, call.task), taken)
-        if seen.value and seen.value.owner == owner:
-            return cls(records, runtime, call, seen)
-        if seen.value and wanted(seen.value):
+        snapshot = records.tasks.change(task_key(call.campaign_id, call.task), taken)
+        if snapshot.value and snapshot.value.owner == owner:
+            return cls(records, runtime, call, snapshot)
+        if snapshot.value and wanted(snapshot.value):
             # Its owner may be dead, or about to stop for a pause that has just been lifted.
-            records.call([call], delay=min(seen.value.lease_ends - now, LEASE_SECONDS / 4))
+            records.call([call], delay=min(snapshot.value.lease_ends - now, LEASE_SECONDS / 4))
         return None
 
     @property
     def task(self) -> Task:
         """As last saved."""
-        return self._seen.value or Task()
+        return self._snapshot.value or Task()
 
     def save(self, task: Task) -> None:
         self._write(replace(task, lease_ends=self._runtime.now() + LEASE_SECONDS))
@@ -55,7 +57,7 @@ class Lease:
         if self._runtime.now() > self.task.lease_ends - LEASE_SECONDS * 0.75:
             self.save(task)
 
-    def hand_on(self, task: Task, delay: float) -> None:
+    def reschedule(self, task: Task, delay: float) -> None:
         # Sent first: a crash in between leaves the task two messages, where the other order leaves none.
         turn = self._call.turn + 1
         self._records.call([self._call._replace(turn=turn)], delay=delay)
@@ -75,4 +77,4 @@ class Lease:
             return task
 
         key = task_key(self._call.campaign_id, self._call.task)
-        self._seen = self._records.tasks.change(key, ours, self._seen)
+        self._snapshot = self._records.tasks.change(key, ours, self._snapshot)

@@ -8,7 +8,7 @@ from pydantic import Field, StrictBool, field_validator, model_validator
 from tidings.config.lanes import Lane
 from tidings.config.model import Config
 from tidings.core.channel import Channel, Channels
-from tidings.core.parsing import Document, Flaw, Invalid, check_limits, nearest
+from tidings.core.parsing import Document, FieldError, Invalid, check_limits, nearest
 from tidings.core.time import Instant
 from tidings.core.values import Id, Priority, hashed
 from tidings.notifications.request import FURTHEST_SEND
@@ -170,7 +170,7 @@ class Cursor(NamedTuple):
 
 class Page(NamedTuple):
     members: list[Member]
-    flaws: list[Flaw]  # One for each bad row.
+    errors: list[FieldError]  # One for each bad row.
     next: Cursor
 
 
@@ -187,7 +187,7 @@ class Task:
     stop: int = 0
     rows: int = 0
     bad_rows: int = 0
-    flaws: tuple[str, ...] = ()  # The survey's first few.
+    flaws: tuple[str, ...] = ()  # The first few bad rows that the survey found.
     cuts: tuple[Cursor, ...] = ()  # Where the survey has found that parts can start.
     fed: dict[Channel, int] = field(default_factory=dict)
     declined: dict[Channel, int] = field(default_factory=dict)  # By a row's own preferences.

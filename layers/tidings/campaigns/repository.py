@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from tidings.campaigns.control import KEPT, Setting, Switch, campaign_partition, switch_key
+from tidings.campaigns.control import KEPT, CampaignControl, CampaignState, campaign_partition, control_key
 from tidings.campaigns.model import WATCH, Campaign, Task
 from tidings.config.lanes import FEEDER
 from tidings.core.channel import Channel
 from tidings.core.ports import LONGEST_DELAY, Queues, Runtime
-from tidings.core.repository import Documents
+from tidings.core.repository import Repository
 from tidings.core.store import Key, Store, Table
 from tidings.core.time import sortable
 from tidings.core.values import hashed
@@ -22,7 +22,7 @@ _LIST = "campaigns"
 _TASK = "task#"
 
 
-class Call(NamedTuple):
+class FeederMessage(NamedTuple):
     """A message on the feeder's queue."""
 
     campaign_id: str
@@ -33,15 +33,15 @@ class Call(NamedTuple):
         return json.dumps({"campaignId": self.campaign_id, "task": self.task, "turn": self.turn})
 
     @classmethod
-    def decode(cls, body: str) -> "Call":
+    def decode(cls, body: str) -> "FeederMessage":
         data = json.loads(body)
         return cls(data["campaignId"], data["task"], data["turn"])
 
 
 @dataclass(frozen=True)
-class Standing:
+class CampaignSnapshot:
     campaign: Campaign
-    switch: Switch
+    control: CampaignControl
     tasks: Mapping[str, Task]
 
     @property
@@ -69,7 +69,7 @@ def task_key(campaign_id: str, name: str) -> Key:
     return Key(Table.CONTROL, campaign_partition(campaign_id), _TASK + name)
 
 
-class CampaignRecords:
+class CampaignRepository:
     def __init__(self, store: Store, runtime: Runtime, queues: Queues) -> None:
         self._store = store
         self._queues = queues
@@ -77,10 +77,10 @@ class CampaignRecords:
         def kept(_: object) -> float:
             return runtime.now() + KEPT
 
-        self._campaigns = Documents(store, runtime, Campaign, expires=kept)
-        self._switches = Documents(store, runtime, Switch, expires=kept)
-        self._listed = Documents(store, runtime, str, expires=kept)
-        self.tasks = Documents(store, runtime, Task, expires=kept)
+        self._campaigns = Repository(store, runtime, Campaign, expires=kept)
+        self._controls = Repository(store, runtime, CampaignControl, expires=kept)
+        self._listed = Repository(store, runtime, str, expires=kept)
+        self.tasks = Repository(store, runtime, Task, expires=kept)
 
     def create(self, campaign: Campaign) -> Campaign:
         """Gives the campaign that has this id, which may be an earlier one."""
@@ -92,16 +92,18 @@ class CampaignRecords:
     def campaign(self, campaign_id: str) -> Campaign | None:
         return self._campaigns.get(_campaign_key(campaign_id))
 
-    def standing(self, campaign_id: str) -> Standing | None:
+    def snapshot(self, campaign_id: str) -> CampaignSnapshot | None:
         items = {item.key: item for item in self._store.query(Table.CONTROL, campaign_partition(campaign_id))}
         campaign = self._campaigns.open(items.get(_campaign_key(campaign_id))).value
-        switch = self._switches.open(items.get(switch_key(campaign_id))).value or Switch(Setting.RUNNING)
+        control = self._controls.open(items.get(control_key(campaign_id))).value or CampaignControl(
+            CampaignState.RUNNING
+        )
         tasks = {
             key.sk.removeprefix(_TASK): self.tasks.decode(item.data)
             for key, item in items.items()
             if key.sk.startswith(_TASK)
         }
-        return Standing(campaign, switch, tasks) if campaign else None
+        return CampaignSnapshot(campaign, control, tasks) if campaign else None
 
     def ids(self, *, after: str | None, limit: int) -> tuple[list[str], str | None]:
         """Newest first, with where the next page starts."""
@@ -109,18 +111,18 @@ class CampaignRecords:
         following = items[limit - 1].key.sk if len(items) > limit else None
         return [self._listed.decode(item.data) for item in items[:limit]], following
 
-    def setting(self, campaign_id: str) -> Setting:
-        switch = self._switches.get(switch_key(campaign_id))
-        return switch.setting if switch else Setting.RUNNING
+    def setting(self, campaign_id: str) -> CampaignState:
+        control = self._controls.get(control_key(campaign_id))
+        return control.setting if control else CampaignState.RUNNING
 
-    def turn_switch(self, campaign_id: str, change: Callable[[Switch], Switch]) -> None:
+    def change_control(self, campaign_id: str, change: Callable[[CampaignControl], CampaignControl]) -> None:
         """Nothing undoes a cancellation."""
 
-        def turned(switch: Switch | None) -> Switch:
-            switch = switch or Switch(Setting.RUNNING)
-            return switch if switch.setting is Setting.CANCELLED else change(switch)
+        def turned(control: CampaignControl | None) -> CampaignControl:
+            control = control or CampaignControl(CampaignState.RUNNING)
+            return control if control.setting is CampaignState.CANCELLED else change(control)
 
-        self._switches.change(switch_key(campaign_id), turned)
+        self._controls.change(control_key(campaign_id), turned)
 
     def open_tasks(self, campaign_id: str, tasks: Mapping[str, Task]) -> None:
         """Leaves alone any that exist."""
@@ -129,10 +131,12 @@ class CampaignRecords:
 
     def wake(self, campaign_id: str) -> None:
         """Calls every unfinished task. Where one was running already, one of its two messages dies out."""
-        standing = self.standing(campaign_id)
-        tasks = standing.tasks if standing and not standing.ended_at else {}
-        self.call(Call(campaign_id, name, task.turn) for name, task in tasks.items() if not task.done_at)
+        snapshot = self.snapshot(campaign_id)
+        tasks = snapshot.tasks if snapshot and not snapshot.ended_at else {}
+        self.call(
+            FeederMessage(campaign_id, name, task.turn) for name, task in tasks.items() if not task.done_at
+        )
 
-    def call(self, calls: Iterable[Call], *, delay: float = 0) -> None:
+    def call(self, calls: Iterable[FeederMessage], *, delay: float = 0) -> None:
         seconds = min(math.ceil(max(delay, 0)), LONGEST_DELAY)
         self._queues.send(FEEDER, [call.encode() for call in calls], delay=seconds)

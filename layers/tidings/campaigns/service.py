@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 
 from tidings.campaigns.audiences import Audiences
-from tidings.campaigns.control import Setting, Switch, Tally
-from tidings.campaigns.counts import Counts, harms
+from tidings.campaigns.control import CampaignControl, CampaignCounters, CampaignState
+from tidings.campaigns.counts import Counts, rates_over_limit
 from tidings.campaigns.model import (
     MOST_PARTS,
     SURVEY,
@@ -19,14 +19,14 @@ from tidings.campaigns.model import (
     no_template,
     planned,
 )
-from tidings.campaigns.repository import CampaignRecords, Standing
-from tidings.campaigns.trial_render import Trial
+from tidings.campaigns.repository import CampaignRepository, CampaignSnapshot
+from tidings.campaigns.trial_render import TrialRender
 from tidings.campaigns.views import CampaignPage, CampaignView, campaign_view, status_of
 from tidings.config.model import Config
 from tidings.core.parsing import Conflict, Invalid
 from tidings.core.ports import Runtime
 from tidings.templates.model import Template
-from tidings.templates.store import Catalog
+from tidings.templates.store import TemplateStore
 
 _SMALLEST_PART_BYTES = 16 * 1024
 _TRIAL_ROWS = 100
@@ -34,10 +34,12 @@ _TRIAL_ROWS = 100
 
 class NoSuchCampaign(Invalid):
     def __init__(self) -> None:
-        super().__init__(*Invalid.at("", "no campaign has this id; `tidings campaign list` shows them").flaws)
+        super().__init__(
+            *Invalid.at("", "no campaign has this id; `tidings campaign list` shows them").errors
+        )
 
 
-def refuse_another(campaign: Campaign, definition: Definition) -> None:
+def check_same_definition(campaign: Campaign, definition: Definition) -> None:
     ours, theirs = campaign.definition.compared(), definition.compared()
     if changed := ", ".join(name for name, value in ours.items() if theirs[name] != value):
         raise Conflict.at("campaignId", f"is taken by a campaign with other {changed}; choose a new id")
@@ -48,10 +50,10 @@ class Campaigns:
         self,
         config: Config,
         runtime: Runtime,
-        templates: Catalog,
-        records: CampaignRecords,
+        templates: TemplateStore,
+        records: CampaignRepository,
         audiences: Audiences,
-        counters: Tally,
+        counters: CampaignCounters,
     ) -> None:
         self._config = config
         self._runtime = runtime
@@ -63,7 +65,7 @@ class Campaigns:
     def start(self, definition: Definition) -> CampaignView:
         """A repeat changes nothing, except that it wakes feeders that have died."""
         campaign = self.records.create(self.records.campaign(definition.campaign_id) or self._new(definition))
-        refuse_another(campaign, definition)
+        check_same_definition(campaign, definition)
         start, stop = self.audiences.extent(campaign)
         tasks = {WATCH: Task(), SURVEY: Task(cursor=start, stop=stop)}
         # A quoted cell can hold a line break, so only reading a file through shows where it can be cut.
@@ -93,50 +95,52 @@ class Campaigns:
                 first = next(self.audiences.pages(campaign, _TRIAL_ROWS), None)
             except Invalid as error:
                 raise Invalid.at("audience.csv", str(error)) from None
-            if first is None or not (first.members or first.flaws):
+            if first is None or not (first.members or first.errors):
                 raise Invalid.at("audience.csv", "the file has no rows below its header")
-            if first.flaws and not definition.skip_invalid:
-                raise bad_rows(first.flaws[0])
+            if first.errors and not definition.skip_invalid:
+                raise bad_rows(first.errors[0])
             members = first.members
-        Trial(campaign, template, config).refuse_if_hopeless(members)
+        TrialRender(campaign, template, config).refuse_if_hopeless(members)
         return campaign
 
     def progress(self, campaign_id: str) -> CampaignView:
         """Raises `NoSuchCampaign`, as do `pause`, `resume` and `cancel`."""
-        return self._view(self._standing(campaign_id))
+        return self._view(self._snapshot(campaign_id))
 
     def page(self, *, after: str | None = None, limit: int = 20) -> CampaignPage:
         """Newest first."""
         ids, following = self.records.ids(after=after, limit=limit)
-        found = self._runtime.each(self.records.standing, ids)
+        found = self._runtime.each(self.records.snapshot, ids)
         return CampaignPage(items=self._runtime.each(self._view, filter(None, found)), next=following)
 
     def pause(self, campaign_id: str) -> CampaignView:
-        self._refuse_if_over(self._standing(campaign_id), "paused")
-        self.records.turn_switch(campaign_id, lambda switch: replace(switch, setting=Setting.PAUSED))
+        self._refuse_if_over(self._snapshot(campaign_id), "paused")
+        self.records.change_control(
+            campaign_id, lambda control: replace(control, setting=CampaignState.PAUSED)
+        )
         return self.progress(campaign_id)
 
     def resume(self, campaign_id: str) -> CampaignView:
         """Also wakes feeders that have died, and overrides a pause that the campaign made itself."""
-        standing = self._standing(campaign_id)
-        if standing.switch.setting is Setting.CANCELLED:
-            self._refuse_if_over(standing, "resumed")
+        snapshot = self._snapshot(campaign_id)
+        if snapshot.control.setting is CampaignState.CANCELLED:
+            self._refuse_if_over(snapshot, "resumed")
         counts = self.counts(campaign_id)
 
-        def resumed(switch: Switch) -> Switch:
-            accepted = harms(counts, switch.tolerated) if switch.why else {}
+        def resumed(control: CampaignControl) -> CampaignControl:
+            accepted = rates_over_limit(counts, control.tolerated) if control.why else {}
             doubled = {name: 2 * share for name, share in accepted.items()}
-            return Switch(Setting.RUNNING, tolerated=switch.tolerated | doubled)
+            return CampaignControl(CampaignState.RUNNING, tolerated=control.tolerated | doubled)
 
-        self.records.turn_switch(campaign_id, resumed)
+        self.records.change_control(campaign_id, resumed)
         self.records.wake(campaign_id)
         return self.progress(campaign_id)
 
     def cancel(self, campaign_id: str) -> CampaignView:
-        standing = self._standing(campaign_id)
-        if standing.switch.setting is not Setting.CANCELLED:
-            self._refuse_if_over(standing, "cancelled")
-        self.records.turn_switch(campaign_id, lambda _: Switch(Setting.CANCELLED))
+        snapshot = self._snapshot(campaign_id)
+        if snapshot.control.setting is not CampaignState.CANCELLED:
+            self._refuse_if_over(snapshot, "cancelled")
+        self.records.change_control(campaign_id, lambda _: CampaignControl(CampaignState.CANCELLED))
         # If it was paused, nothing is running that would see it out.
         self.records.wake(campaign_id)
         return self.progress(campaign_id)
@@ -144,16 +148,16 @@ class Campaigns:
     def counts(self, campaign_id: str) -> Counts:
         return Counts(self._counters.totals(campaign_id))
 
-    def _view(self, standing: Standing) -> CampaignView:
-        counts = self.counts(standing.campaign.id)
-        return campaign_view(standing, counts, self._config, self._runtime.now())
+    def _view(self, snapshot: CampaignSnapshot) -> CampaignView:
+        counts = self.counts(snapshot.campaign.id)
+        return campaign_view(snapshot, counts, self._config, self._runtime.now())
 
-    def _standing(self, campaign_id: str) -> Standing:
-        if standing := self.records.standing(campaign_id):
-            return standing
+    def _snapshot(self, campaign_id: str) -> CampaignSnapshot:
+        if snapshot := self.records.snapshot(campaign_id):
+            return snapshot
         raise NoSuchCampaign
 
-    def _refuse_if_over(self, standing: Standing, done: str) -> None:
-        if standing.ended_at or standing.switch.setting is Setting.CANCELLED:
-            status = status_of(standing, self._runtime.now())
+    def _refuse_if_over(self, snapshot: CampaignSnapshot, done: str) -> None:
+        if snapshot.ended_at or snapshot.control.setting is CampaignState.CANCELLED:
+            status = status_of(snapshot, self._runtime.now())
             raise Conflict.at("", f"the campaign is {status}, so it cannot be {done}")

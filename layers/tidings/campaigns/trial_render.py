@@ -12,16 +12,16 @@ from tidings.core.channel import Channel
 from tidings.core.parsing import Invalid
 from tidings.notifications.recipient import Recipient
 from tidings.notifications.request import Request, To
-from tidings.templates.checks import paths_read, sample_reader
+from tidings.templates.checks import paths_read, sample_context
 from tidings.templates.model import Template
-from tidings.templates.rendering import Reader, RenderError, digest_parameters, render
+from tidings.templates.rendering import RenderError, TemplateContext, digest_parameters, render
 
 
 def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
 
-def misnamed(columns: Iterable[str], template: Template) -> list[str]:
+def misnamed_columns(columns: Iterable[str], template: Template) -> list[str]:
     """Warnings of columns that the template nearly reads. Behind a `default`, nothing else would tell."""
     paths = sorted(paths_read(template))
     read = {path.split(".")[0] for path in paths}
@@ -38,14 +38,14 @@ def misnamed(columns: Iterable[str], template: Template) -> list[str]:
     ]
 
 
-class Trial:
+class TrialRender:
     """A member who has a user id, and whose profile has not been read, is taken to have a full one."""
 
     def __init__(self, campaign: Campaign, template: Template, config: Config) -> None:
         self._template = template
         self._config = config
         self._parameters = campaign.definition.parameters
-        self._anyone = sample_reader(template, config, template.sample, None)
+        self._anyone = sample_context(template, config, template.sample, None)
         self.addressing = Addressing(campaign, config)
 
     def channels_of(self, member: Member) -> tuple[Channel, ...]:
@@ -64,7 +64,7 @@ class Trial:
         except RenderError as error:
             raise Invalid.at(error.field, error.reason) from None
 
-    def _reader(self, member: Member) -> Reader:
+    def _reader(self, member: Member) -> TemplateContext:
         request = Request.model_construct(
             notification_id="", template="", user_id=member.user_id, to=To.parse(to_of(member))
         )

@@ -5,10 +5,10 @@ from collections import Counter
 from enum import StrEnum
 from typing import Any
 
-from tidings.campaigns.control import Setting
+from tidings.campaigns.control import CampaignState
 from tidings.campaigns.counts import SENT, SKIPPED, Counts
 from tidings.campaigns.model import SURVEY, Task
-from tidings.campaigns.repository import Standing
+from tidings.campaigns.repository import CampaignSnapshot
 from tidings.config.model import Config
 from tidings.core.channel import Channel
 from tidings.core.status import Status
@@ -66,28 +66,28 @@ class CampaignPage(View):
     next: str | None
 
 
-def status_of(standing: Standing, now: float) -> CampaignStatus:
-    switch = standing.switch
-    if switch.setting is Setting.CANCELLED:
+def status_of(snapshot: CampaignSnapshot, now: float) -> CampaignStatus:
+    control = snapshot.control
+    if control.setting is CampaignState.CANCELLED:
         # Only a feeder gives a reason.
-        return CampaignStatus.FAILED if switch.why else CampaignStatus.CANCELLED
-    if standing.ended_at:
-        return CampaignStatus.COMPLETED if standing.all_fed else CampaignStatus.EXPIRED
-    if switch.setting is Setting.PAUSED:
+        return CampaignStatus.FAILED if control.why else CampaignStatus.CANCELLED
+    if snapshot.ended_at:
+        return CampaignStatus.COMPLETED if snapshot.all_fed else CampaignStatus.EXPIRED
+    if control.setting is CampaignState.PAUSED:
         return CampaignStatus.PAUSED
-    return CampaignStatus.SCHEDULED if now < standing.campaign.due_at else CampaignStatus.RUNNING
+    return CampaignStatus.SCHEDULED if now < snapshot.campaign.due_at else CampaignStatus.RUNNING
 
 
-def campaign_view(standing: Standing, counts: Counts, config: Config, now: float) -> CampaignView:
-    campaign, definition = standing.campaign, standing.campaign.definition
-    status, survey = status_of(standing, now), standing.tasks.get(SURVEY, Task())
-    read, fed = sum(part.rows for part in standing.parts), standing.fed
-    rows = read if standing.all_fed else max(survey.rows, read) if survey.done_at else None
-    declined = sum((Counter(part.declined) for part in standing.parts), Counter[Channel]()).total()
+def campaign_view(snapshot: CampaignSnapshot, counts: Counts, config: Config, now: float) -> CampaignView:
+    campaign, definition = snapshot.campaign, snapshot.campaign.definition
+    status, survey = status_of(snapshot, now), snapshot.tasks.get(SURVEY, Task())
+    read, fed = sum(part.rows for part in snapshot.parts), snapshot.fed
+    rows = read if snapshot.all_fed else max(survey.rows, read) if survey.done_at else None
+    declined = sum((Counter(part.declined) for part in snapshot.parts), Counter[Channel]()).total()
     # Workers can be ahead of a feeder's checkpoint.
     open_ = max(fed.total() - counts.ended(), 0)
     # A repeat leaves no row to count, so it shows only as what is missing at the end.
-    waiting = min(counts.unfinished(), open_) if standing.ended_at else open_
+    waiting = min(counts.unfinished(), open_) if snapshot.ended_at else open_
     left = {
         channel: max((fed[channel] * rows / read if read else rows) - counts.ended(channel), 0)
         for channel in campaign.channels
@@ -99,14 +99,14 @@ def campaign_view(standing: Standing, counts: Counts, config: Config, now: float
     return CampaignView(
         campaign_id=campaign.id,
         status=status,
-        reason=standing.switch.why or None,
+        reason=snapshot.control.why or None,
         template=definition.template,
         audience=definition.audience.dump(),
         channels=campaign.channels,
         created_at=iso(campaign.created_at),
         send_at=iso(campaign.due_at) if definition.send_at else None,
         expires_at=iso(definition.expires_at.timestamp()) if definition.expires_at else None,
-        ended_at=iso(standing.ended_at) if standing.ended_at else None,
+        ended_at=iso(snapshot.ended_at) if snapshot.ended_at else None,
         rows=rows,
         rows_read=read,
         bad_rows=survey.bad_rows,

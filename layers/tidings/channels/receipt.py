@@ -15,7 +15,7 @@ class Cause(StrEnum):
     MANUAL = auto()
 
 
-class Report(StrEnum):
+class ReceiptStatus(StrEnum):
     SENT = auto()  # The provider has it: proof of a send, no more.
     DELIVERED = auto()
     READ = auto()
@@ -28,7 +28,7 @@ class Receipt:
     """News of one delivery, found by `ref` or else by the provider's `message_id`."""
 
     channel: Channel
-    report: Report
+    report: ReceiptStatus
     code: str  # The provider's short name for the event; never an address or content.
     ref: str | None = None
     message_id: str | None = None

@@ -15,7 +15,7 @@ from tidings.config.fields import EmailSender, Name, Region, Text, TopicArn
 from tidings.config.providers import ProviderSettings
 from tidings.config.quiet_hours import QuietHours
 from tidings.core.channel import Channel, Channels
-from tidings.core.parsing import Flaw, Invalid, Settings, Shape, nearest
+from tidings.core.parsing import FieldError, Invalid, Settings, Shape, nearest
 from tidings.core.time import DAY, MINUTE, Duration, TimeZone
 from tidings.core.values import Id, Locale, Priority
 
@@ -166,8 +166,10 @@ def parse_config(data: dict[str, Any], env: str | None = None) -> Config:
         try:
             configs[name] = Config.parse(_overlaid(base, {"name": f"{configs[None].name}-{name}", **section}))
         except Invalid as error:
-            flaws = (Flaw(f"env.{name}.{flaw.field}".rstrip("."), flaw.message) for flaw in error.flaws)
-            raise Invalid(*flaws) from None
+            errors = (
+                FieldError(f"env.{name}.{each.field}".rstrip("."), each.message) for each in error.errors
+            )
+            raise Invalid(*errors) from None
     if env not in configs:
         raise Invalid.at("env", f"there is no [env.{env}]{nearest(str(env), sections)}")
     return configs[env]

@@ -15,7 +15,7 @@ MAX_DEPTH = 16
 
 
 @dataclass(frozen=True)
-class Flaw:
+class FieldError:
     field: str
     message: str
 
@@ -26,13 +26,13 @@ class Flaw:
 class Invalid(ValueError):
     """Input that is refused. Its text is fit for the person who wrote the input."""
 
-    def __init__(self, *flaws: Flaw) -> None:
-        super().__init__("; ".join(map(str, flaws)))
-        self.flaws = flaws
+    def __init__(self, *errors: FieldError) -> None:
+        super().__init__("; ".join(map(str, errors)))
+        self.errors = errors
 
     @classmethod
     def at(cls, field: str, message: str) -> Self:
-        return cls(Flaw(field, message))
+        return cls(FieldError(field, message))
 
 
 class TooLarge(Invalid):
@@ -97,7 +97,7 @@ class Document(Settings):
 
 
 def explained(error: ValidationError) -> Invalid:
-    flaws = []
+    errors = []
     items = error.errors(include_input=False, include_url=False)[:20]
     for item in items:
         # pydantic counts a list after dropping its bad entries, and so calls it too short as well.
@@ -114,8 +114,8 @@ def explained(error: ValidationError) -> Invalid:
         elif item["type"] == "union_tag_invalid":
             known = item["ctx"]["expected_tags"].replace("'", "").split(", ")
             path, message = [*path, "type"], f"is not a known type{nearest(item['ctx']['tag'], known)}"
-        flaws.append(Flaw(".".join(path), message))
-    return Invalid(*flaws)
+        errors.append(FieldError(".".join(path), message))
+    return Invalid(*errors)
 
 
 def read_json(text: str | bytes) -> Any:

@@ -4,22 +4,22 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 
-class Received(NamedTuple):
+class QueueMessage(NamedTuple):
     body: str
     sent_at: float
     receives: int = 1
 
 
 @dataclass(frozen=True)
-class Done:
+class Ack:
     """The message can be deleted: the delivery has ended, or something else owns it now."""
 
 
 @dataclass(frozen=True)
-class Again:
+class Retry:
     """The message failed, and comes back after this many seconds, or else moves to the DLQ."""
 
     delay: int
 
 
-Verdict = Done | Again
+MessageResult = Ack | Retry

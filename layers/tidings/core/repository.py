@@ -7,7 +7,17 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from pydantic import TypeAdapter
 
 from tidings.core.ports import Runtime
-from tidings.core.store import Found, Index, Item, Key, Place, Stale, Store, StoreError, Table
+from tidings.core.store import (
+    Index,
+    IndexEntry,
+    IndexKey,
+    Item,
+    Key,
+    Store,
+    StoreError,
+    Table,
+    VersionConflict,
+)
 
 T = TypeVar("T")
 
@@ -15,7 +25,7 @@ _MOST_RACES = 50
 PAGE = 100
 
 
-class Seen(NamedTuple, Generic[T]):
+class Snapshot(NamedTuple, Generic[T]):
     """A value as last read or written. Both parts are None where there is no item."""
 
     value: T | None = None
@@ -27,7 +37,7 @@ def _adapter(kind: type) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
-class Documents(Generic[T]):
+class Repository(Generic[T]):
     """One kind of frozen dataclass. Fields at their default are not stored, so a default never changes."""
 
     def __init__(
@@ -37,22 +47,22 @@ class Documents(Generic[T]):
         kind: type[T],
         *,
         expires: Callable[[T], float | None] = lambda _: None,
-        places: Callable[[T], Mapping[Index, Place]] = lambda _: {},
+        index_keys: Callable[[T], Mapping[Index, IndexKey]] = lambda _: {},
     ) -> None:
         self._store = store
         self._runtime = runtime
         self._kind: type = kind
         self._expires = expires
-        self._places = places
+        self._index_keys = index_keys
 
     def decode(self, data: str) -> T:
         value: T = _adapter(self._kind).validate_json(data)
         return value
 
-    def open(self, item: Item | None) -> Seen[T]:
-        return Seen(self.decode(item.data), item.version) if item else Seen()
+    def open(self, item: Item | None) -> Snapshot[T]:
+        return Snapshot(self.decode(item.data), item.version) if item else Snapshot()
 
-    def read(self, key: Key) -> Seen[T]:
+    def read(self, key: Key) -> Snapshot[T]:
         return self.open(self._store.get(key))
 
     def get(self, key: Key) -> T | None:
@@ -62,32 +72,32 @@ class Documents(Generic[T]):
         self._store.overwrite(self._item(key, value))
 
     def change(
-        self, key: Key, change: Callable[[T | None], T | None], seen: Seen[T] | None = None
-    ) -> Seen[T]:
+        self, key: Key, change: Callable[[T | None], T | None], snapshot: Snapshot[T] | None = None
+    ) -> Snapshot[T]:
         """Applies `change` to the current value, again whenever another writer got there first.
 
         Nothing is written if it returns None or an equal value. It may meet its own earlier write, whose
-        reply was lost, so it must be idempotent. `seen` saves the first read; `Seen()` bets on no item.
+        reply was lost, so it must be idempotent. `seen` saves the first read; `Snapshot()` bets on no item.
         """
-        seen = self.read(key) if seen is None else seen
+        snapshot = self.read(key) if snapshot is None else snapshot
         for race in range(_MOST_RACES):
-            value = change(seen.value)
-            if value is None or value == seen.value:
-                return seen
+            value = change(snapshot.value)
+            if value is None or value == snapshot.value:
+                return snapshot
             item = self._item(key, value)
             try:
-                self._store.put(item, over=seen.version)
-            except Stale as stale:
-                seen = self.open(stale.current)
+                self._store.put(item, over=snapshot.version)
+            except VersionConflict as stale:
+                snapshot = self.open(stale.current)
                 if race >= 2:
                     self._runtime.sleep(self._runtime.random() * 0.005 * race)
             else:
-                return Seen(value, item.version)
+                return Snapshot(value, item.version)
         raise StoreError(f"{_MOST_RACES} writes in a row lost a race for one item")
 
     def _item(self, key: Key, value: T) -> Item:
         data = _adapter(self._kind).dump_json(value, exclude_defaults=True, by_alias=True).decode()
-        return Item(key, self._runtime.token(), data, self._expires(value), self._places(value))
+        return Item(key, self._runtime.token(), data, self._expires(value), self._index_keys(value))
 
 
 def every_item(store: Store, table: Table, pk: str, *, prefix: str = "") -> Iterator[Item]:
@@ -99,7 +109,7 @@ def every_item(store: Store, table: Table, pk: str, *, prefix: str = "") -> Iter
         after = page[-1].key.sk
 
 
-def every_found(store: Store, index: Index, partition: str) -> Iterator[Found]:
+def every_entry(store: Store, index: Index, partition: str) -> Iterator[IndexEntry]:
     after = None
     while page := store.find(index, partition, after=after, limit=PAGE):
         yield from page

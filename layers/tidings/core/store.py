@@ -35,14 +35,14 @@ class Key(NamedTuple):
     sk: str = "-"
 
 
-class Place(NamedTuple):
+class IndexKey(NamedTuple):
     """Where an item stands in an index. Make `sort` unique within its partition: pages resume from it."""
 
     partition: str
     sort: str
 
 
-class Found(NamedTuple):
+class IndexEntry(NamedTuple):
     key: Key
     sort: str
 
@@ -53,10 +53,10 @@ class Item:
     version: str  # New and random at each write.
     data: str  # JSON.
     expires_at: float | None = None  # The item may be deleted from then on, and may linger for days.
-    places: Mapping[Index, Place] = field(default_factory=dict)
+    index_keys: Mapping[Index, IndexKey] = field(default_factory=dict)
 
 
-class Stale(Exception):
+class VersionConflict(Exception):
     """The item is not at the version that the write expected."""
 
     def __init__(self, current: Item | None) -> None:
@@ -77,7 +77,7 @@ class Store(Protocol):
         """The items of the table `lagging` may be about a second old, and cost half."""
 
     def put(self, item: Item, *, over: str | None) -> None:
-        """Writes over version `over`, or over nothing if None; else raises `Stale`. Safe to repeat."""
+        """Replaces version `over`, or no item if None; else raises `VersionConflict`. Safe to repeat."""
 
     def overwrite(self, item: Item) -> None: ...
 
@@ -103,7 +103,7 @@ class Store(Protocol):
         after: str | None = None,
         limit: int = 100,
         descending: bool = False,
-    ) -> list[Found]:
+    ) -> list[IndexEntry]:
         """As `query`, on an index, which may lag behind its table."""
 
     def scan(

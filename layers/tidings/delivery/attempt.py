@@ -13,15 +13,15 @@ from tidings.core.metrics import Metric
 from tidings.core.ports import Runtime, Telemetry
 from tidings.core.store import StoreError
 from tidings.core.values import Priority
-from tidings.delivery.planner import Plan, Send
+from tidings.delivery.planner import Send, SendPlan
 from tidings.delivery.ports import Provider, SendOnce
 from tidings.notifications import attempts
 from tidings.notifications.delivery import Delivery
-from tidings.notifications.handle import Tracked
+from tidings.notifications.handle import DeliveryHandle
 from tidings.notifications.receipts import Receipts
-from tidings.notifications.target import Claim, Target, Terms
-from tidings.ratelimit.limiter import Gate, Slot
-from tidings.users.repository import People
+from tidings.notifications.target import Claim, OutcomeContext, Target
+from tidings.ratelimit.limiter import RateLimiter, Slot
+from tidings.users.repository import Users
 from tidings.users.suppression_list import Suppressions
 
 # What a worker keeps in hand, after the provider's time-out, to record the outcome.
@@ -38,17 +38,17 @@ class Dispatch:
     config: Config
     runtime: Runtime
     telemetry: Telemetry
-    gate: Gate
+    gate: RateLimiter
     provider: Callable[[ProviderSettings], Provider]
     send_once: SendOnce
-    people: People
+    users: Users
     suppressions: Suppressions
     receipts: Receipts
 
-    def terms(
+    def context(
         self, provider: ProviderSettings | None, *, probing: bool = False, can_fail_over: bool = False
-    ) -> Terms:
-        return Terms(
+    ) -> OutcomeContext:
+        return OutcomeContext(
             now=round(self.runtime.now(), 3),
             jitter=self.runtime.random(),
             max_attempts=self.config.max_attempts,
@@ -59,21 +59,21 @@ class Dispatch:
             can_fail_over=can_fail_over,
         )
 
-    def record_lapse(self, tracked: Tracked, key: str, target: Target) -> None:
+    def record_lapse(self, handle: DeliveryHandle, key: str, target: Target) -> None:
         """A claim ran out unsettled: its worker died, before or after the call."""
         token = target.claim.token if target.claim else ""
-        terms = self.terms(self.config.provider(target.provider or ""))
-        tracked.apply(lambda row: attempts.settled(row, key, token, Unknown("its worker stopped"), terms))
+        context = self.context(self.config.provider(target.provider or ""))
+        handle.apply(lambda row: attempts.settled(row, key, token, Unknown("its worker stopped"), context))
 
 
-class Call:
+class SendAttempt:
     """The `Attempt` that `send_once` drives."""
 
     def __init__(
         self,
         dispatch: Dispatch,
-        tracked: Tracked,
-        plan: Plan,
+        handle: DeliveryHandle,
+        plan: SendPlan,
         target: str,
         slot: Slot,
         *,
@@ -81,7 +81,7 @@ class Call:
         deadline: float,
     ) -> None:
         self._with = dispatch
-        self._tracked = tracked
+        self._handle = handle
         self._plan = plan
         self._target = target
         self._send: Send = plan.sends[target]
@@ -97,7 +97,7 @@ class Call:
         return f"{self._send.message.ref}-{self._target}"
 
     def claim(self) -> bool:
-        row = self._tracked.apply(self._claiming)
+        row = self._handle.apply(self._claiming)
         self._claimed = (
             attempts.holds(row, self._target, self._claim.token) and row.targets[self._target].claimed
         )
@@ -115,7 +115,7 @@ class Call:
     def call(self) -> None:
         if not self._claimed:
             raise RuntimeError("a send without a claim; is POWERTOOLS_IDEMPOTENCY_DISABLED set?")
-        runtime, settings, row = self._with.runtime, self._slot.provider, self._tracked.row
+        runtime, settings, row = self._with.runtime, self._slot.provider, self._handle.row
         provider = self._with.provider(settings)
         # A racing copy may have made the row, and receipts must name the row's own reference.
         message = replace(
@@ -149,16 +149,16 @@ class Call:
     def settle(self) -> None:
         dispatch, slot, outcome = self._with, self._slot, self.outcome
         can_fail_over = not all(dispatch.gate.blocked(other) for other in self._others)
-        terms = dispatch.terms(slot.provider, probing=slot.probing, can_fail_over=can_fail_over)
-        row = self._tracked.apply(
-            lambda row: attempts.settled(row, self._target, self._claim.token, outcome, terms)
+        context = dispatch.context(slot.provider, probing=slot.probing, can_fail_over=can_fail_over)
+        row = self._handle.apply(
+            lambda row: attempts.settled(row, self._target, self._claim.token, outcome, context)
         )
         if outcome is None:
             return
         if isinstance(outcome, Accepted):
             dispatch.telemetry.record(Metric.SENT, of=row.channel)
             dispatch.telemetry.record(
-                Metric.LATENCY, max(terms.now - row.first_due, 0) * 1000, of=row.priority
+                Metric.LATENCY, max(context.now - row.first_due, 0) * 1000, of=row.priority
             )
             if slot.provider.tracking is Tracking.THEIR_ID and outcome.message_id:
                 dispatch.receipts.expect(row.channel, outcome.message_id, row.ref)
@@ -174,6 +174,6 @@ class Call:
             dispatch.telemetry.record(Metric.DEAD_TOKENS)
             match rejected.effect:
                 case DeadToken(since):
-                    dispatch.people.drop_device(row.user_id, device, dead_since=since or device.registered_at)
+                    dispatch.users.drop_device(row.user_id, device, dead_since=since or device.registered_at)
                 case SuspectToken():
-                    dispatch.people.disable_device(row.user_id, device, rejected.code)
+                    dispatch.users.disable_device(row.user_id, device, rejected.code)

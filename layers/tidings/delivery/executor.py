@@ -5,16 +5,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, assert_never
 
-from tidings.campaigns.control import Setting
+from tidings.campaigns.control import CampaignState
 from tidings.channels.outcome import Throttled, Unavailable
 from tidings.core.metrics import Metric
 from tidings.core.ports import LONGEST_DELAY, Queues
-from tidings.core.queue_message import Again, Done, Verdict
+from tidings.core.queue_message import Ack, MessageResult, Retry
 from tidings.core.status import Reason, Status
-from tidings.delivery.attempt import SETTLE_SECONDS, Call, Dispatch
-from tidings.delivery.planner import Facts, JoinDigest, Plan, Screening
+from tidings.delivery.attempt import SETTLE_SECONDS, Dispatch, SendAttempt
+from tidings.delivery.planner import JoinDigest, RecipientState, SendPlan, SendPlanner
 from tidings.notifications.decisions import End, Fault, Hold, skip
-from tidings.notifications.handle import Erased, Tracked
+from tidings.notifications.handle import DeliveryHandle, Erased
 from tidings.notifications.job import Job
 from tidings.notifications.target import ONLY, Target
 from tidings.policy.digests import Digests
@@ -23,39 +23,41 @@ _PAUSE_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Desk:
+class WorkerContext:
     """What a lane's errands work with."""
 
     dispatch: Dispatch
-    screening: Screening
+    screening: SendPlanner
     digests: Digests
     queues: Queues
 
 
 @dataclass(frozen=True)
-class Turn:
+class BatchContext:
     """A message's place in its batch."""
 
     sent_at: float
     deadline: float
-    campaign: Setting
+    campaign: CampaignState
     wanted: Callable[[], int]
     served: Callable[[], None]
 
 
-class Errand:
+class DeliveryExecutor:
     """Each step writes at most once and then the row is judged afresh, so losing a race needs no handling."""
 
-    def __init__(self, desk: Desk, job: Job, tracked: Tracked, facts: Facts, turn: Turn) -> None:
+    def __init__(
+        self, desk: WorkerContext, job: Job, handle: DeliveryHandle, facts: RecipientState, turn: BatchContext
+    ) -> None:
         self._desk = desk
         self._dispatch = desk.dispatch
         self._runtime = desk.dispatch.runtime
         self._lane = desk.dispatch.lane
         self._job = job
-        self._tracked = tracked
+        self._handle = handle
         self._facts = facts
         self._turn = turn
-        self._plan: Plan | None = None
+        self._plan: SendPlan | None = None
         self._passed_over: dict[str, set[str]] = {}  # By target, the providers that could not take it.
         self._failed = False
         self._patience = 0.05
@@ -63,119 +65,119 @@ class Errand:
         # No send starts that the invocation's remaining time cannot finish.
         self._last_start = turn.deadline - SETTLE_SECONDS - longest
 
-    def run(self) -> Verdict:
+    def run(self) -> MessageResult:
         try:
             while (verdict := self._step()) is None:
                 pass
         except Erased:
-            return Done()
+            return Ack()
         return verdict
 
-    def hand_on(self, until: float) -> Verdict:
+    def reschedule(self, until: float) -> MessageResult:
         """Gives the delivery to a delayed copy of the message, or for a long wait to the sweeper."""
         now = self._runtime.now()
         body = self._job.encode(now)
         if until - now > LONGEST_DELAY:
-            parked = self._tracked.apply(lambda row: row.parked_until(until, body)).parked
+            parked = self._handle.apply(lambda row: row.parked_until(until, body)).parked
             if parked and parked.job == body:
-                return Done()
+                return Ack()
             until = now
         elif self._plan:
-            self._tracked.apply(lambda row: row.queued(now))
+            self._handle.apply(lambda row: row.queued(now))
         else:
-            self._tracked.save()
+            self._handle.save()
         self._desk.queues.send(
             self._lane.name, [body], delay=min(math.ceil(max(until - now, 0)), LONGEST_DELAY)
         )
-        return Done()
+        return Ack()
 
-    def _step(self) -> Verdict | None:
-        row, now = self._tracked.row, self._runtime.now()
-        if self._tracked.in_conflict:
-            self._tracked.note_conflict()
+    def _step(self) -> MessageResult | None:
+        row, now = self._handle.row, self._runtime.now()
+        if self._handle.in_conflict:
+            self._handle.note_conflict()
             self._dispatch.telemetry.record(Metric.CONFLICTS)
-            return Done()
+            return Ack()
         if row.dead_at is not None:
             return self._revive(row.dead_at)
         if row.finished:
-            self._tracked.save()
-            return Done()
+            self._handle.save()
+            return Ack()
         for key, target in row.targets.items():
             if target.claimed:
                 return self._await_claim(key, target)
         if end := self._reason_to_stop():
             self._end(end)
             return None
-        if self._turn.campaign is Setting.PAUSED:
+        if self._turn.campaign is CampaignState.PAUSED:
             # A pause, however long, must not use up the default life.
             self._job = replace(self._job, renewed_at=now)
-            return self.hand_on(now + _PAUSE_SECONDS)
+            return self.reschedule(now + _PAUSE_SECONDS)
         if row.next_try > now:
             until = min(row.next_try, row.expires_at)
-            return Again(math.ceil(until - now)) if self._failed else self._wait(until)
+            return Retry(math.ceil(until - now)) if self._failed else self._wait(until)
         if now >= self._last_start:
-            return self.hand_on(now)
+            return self.reschedule(now)
         return self._send(self._plan) if self._plan else self._screen()
 
-    def _revive(self, dead_at: float) -> Verdict | None:
+    def _revive(self, dead_at: float) -> MessageResult | None:
         sent_at, now = self._turn.sent_at, self._runtime.now()
         if self._failed or sent_at <= dead_at:
             # Only the queue's own redrive policy moves a message, so that the AWS console can move it back.
-            return Again(0)
+            return Retry(0)
         self._job = replace(self._job, renewed_at=sent_at)
         expires_at = self._job.expiry(self._lane.priority)
-        self._tracked.apply(lambda row: row.revived(sent_at, now, expires_at=expires_at))
+        self._handle.apply(lambda row: row.revived(sent_at, now, expires_at=expires_at))
         return None
 
-    def _await_claim(self, key: str, target: Target) -> Verdict | None:
+    def _await_claim(self, key: str, target: Target) -> MessageResult | None:
         now, until = self._runtime.now(), target.claim.until if target.claim else 0
         if now >= until:
-            self._dispatch.record_lapse(self._tracked, key, target)
+            self._dispatch.record_lapse(self._handle, key, target)
             return None
         self._patience = min(self._patience * 2, 2)
         return self._wait(min(now + self._patience, until))
 
-    def _wait(self, until: float) -> Verdict | None:
+    def _wait(self, until: float) -> MessageResult | None:
         if until >= self._last_start:
-            return self.hand_on(until)
+            return self.reschedule(until)
         self._turn.served()
         self._runtime.sleep(until - self._runtime.now())
-        self._tracked.refresh()
+        self._handle.refresh()
         return None
 
     def _reason_to_stop(self) -> End | None:
-        row, now = self._tracked.row, self._runtime.now()
+        row, now = self._handle.row, self._runtime.now()
         if self._facts.erased_since(self._job.requested_at):
-            self._tracked.apply(lambda row: row.anonymous())
+            self._handle.apply(lambda row: row.anonymous())
             return skip(Reason.SUPPRESSED, "the person was erased")
-        if row.withdrawn or self._turn.campaign is Setting.CANCELLED:
+        if row.withdrawn or self._turn.campaign is CampaignState.CANCELLED:
             return End(Status.CANCELLED, None, "cancelled" if row.withdrawn else "its campaign was cancelled")
         if (
             now >= row.expires_at
             and self._job.renewed_at
             and now < (renewed := self._job.expiry(row.priority))
         ):
-            row = self._tracked.apply(lambda row: replace(row, expires_at=max(row.expires_at, renewed)))
+            row = self._handle.apply(lambda row: replace(row, expires_at=max(row.expires_at, renewed)))
         return End(Status.EXPIRED, None, "expired before it could be sent") if now >= row.expires_at else None
 
     def _end(self, end: End) -> None:
         now = self._runtime.now()
-        self._tracked.apply(lambda row: row.ended(end.status, end.reason, end.detail, now))
+        self._handle.apply(lambda row: row.ended(end.status, end.reason, end.detail, now))
 
-    def _screen(self) -> Verdict | None:
-        row, now = self._tracked.row, self._runtime.now()
+    def _screen(self) -> MessageResult | None:
+        row, now = self._handle.row, self._runtime.now()
         parameters: Mapping[str, Any] | None = self._job.request.parameters
         if self._job.is_digest:
             if row.reason is Reason.DIGEST and row.due_at and now < row.due_at:
-                return self.hand_on(row.due_at)
+                return self.reschedule(row.due_at)
             parameters = self._desk.digests.collect(row.notification_id, row.channel, by=self._last_start)
         if parameters is None:
-            return self.hand_on(now)
+            return self.reschedule(now)
         if self._job.is_digest and not parameters["count"]:
             self._end(End(Status.CANCELLED, None, "every event in it was cancelled or expired"))
             return None
         match decision := self._desk.screening.decide(self._job, row, self._facts, parameters):
-            case Plan():
+            case SendPlan():
                 self._plan = decision
             case End():
                 self._end(decision)
@@ -185,8 +187,8 @@ class Errand:
                 return self._hold(decision)
             case JoinDigest(group, window):
                 return (
-                    Done()
-                    if self._desk.digests.join(self._tracked, self._job, self._lane, group, window)
+                    Ack()
+                    if self._desk.digests.join(self._handle, self._job, self._lane, group, window)
                     else None
                 )
             case _:
@@ -195,23 +197,23 @@ class Errand:
 
     def _fault(self, fault: Fault) -> None:
         now, jitter, most = self._runtime.now(), self._runtime.random(), self._dispatch.config.max_attempts
-        self._tracked.apply(
+        self._handle.apply(
             lambda row: row.faulted(fault.reason, fault.detail, now, max_attempts=most, jitter=jitter)
         )
         self._failed = True
 
-    def _hold(self, hold: Hold) -> Verdict | None:
+    def _hold(self, hold: Hold) -> MessageResult | None:
         now, expires_at = self._runtime.now(), self._job.expiry(self._lane.priority, due_at=hold.until)
-        row = self._tracked.apply(lambda row: row.held(hold.reason, hold.until, now, expires_at=expires_at))
-        if self._tracked.in_conflict or not row.free:
+        row = self._handle.apply(lambda row: row.held(hold.reason, hold.until, now, expires_at=expires_at))
+        if self._handle.in_conflict or not row.claimable:
             return None
         # Spreading a morning's messages must not be what makes one expire.
-        return self.hand_on(
+        return self.reschedule(
             hold.look_at if hold.look_at < row.expires_at else min(hold.until, row.expires_at)
         )
 
-    def _send(self, plan: Plan) -> Verdict | None:
-        row, now, dispatch = self._tracked.row, self._runtime.now(), self._dispatch
+    def _send(self, plan: SendPlan) -> MessageResult | None:
+        row, now, dispatch = self._handle.row, self._runtime.now(), self._dispatch
         targets = row.targets or dict.fromkeys(plan.sends, Target())
         key, target = next(
             item for item in targets.items() if item[1].waiting and (item[1].due_at or 0) <= now
@@ -237,20 +239,22 @@ class Errand:
         )
         self._turn.served()
         if slot is None:
-            return None if self._runtime.now() >= row.expires_at else self.hand_on(now)
+            return None if self._runtime.now() >= row.expires_at else self.reschedule(now)
         others = [provider for provider in providers if provider is not slot.provider]
-        call = Call(dispatch, self._tracked, plan, key, slot, others=others, deadline=self._turn.deadline)
+        call = SendAttempt(
+            dispatch, self._handle, plan, key, slot, others=others, deadline=self._turn.deadline
+        )
         dispatch.send_once(call)
         if isinstance(call.outcome, Unavailable | Throttled):
             passed_over.add(slot.provider.name)
         if isinstance(call.outcome, Unavailable):
-            self._failed |= self._tracked.row.targets[key].attempts > target.attempts
+            self._failed |= self._handle.row.targets[key].attempts > target.attempts
         return None
 
     def _drop_target(self, key: str) -> None:
         now = self._runtime.now()
         detail = "not sent again: its address or its provider is gone"
-        self._tracked.apply(
+        self._handle.apply(
             lambda row: (
                 row.with_targets(
                     {key: row.targets[key].stopped(Status.SKIPPED, Reason.NO_ADDRESS)}, detail, now

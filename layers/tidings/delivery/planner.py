@@ -18,16 +18,16 @@ from tidings.notifications.decisions import End, Fault, Hold, skip
 from tidings.notifications.delivery import Delivery
 from tidings.notifications.job import Job
 from tidings.notifications.recipient import Recipient
-from tidings.notifications.repository import Ledger
+from tidings.notifications.repository import DeliveryRepository
 from tidings.notifications.target import ONLY
 from tidings.policy.caps import Limits
-from tidings.policy.fallback import fallback_turn
+from tidings.policy.fallback import fallback_decision
 from tidings.policy.permission import refusal
 from tidings.policy.quiet_hours import quiet_hold
 from tidings.templates import probe
-from tidings.templates.model import Template, Versioned, Window
+from tidings.templates.model import Template, TemplateVersion, Window
 from tidings.templates.rendering import RenderError, render, render_key
-from tidings.templates.store import Catalog
+from tidings.templates.store import TemplateStore
 from tidings.users.suppression import Suppression
 from tidings.users.unsubscribe import UnsubscribeLinks
 
@@ -36,7 +36,7 @@ MOST_ATTACHED_BYTES = 10 * 1024 * 1024
 
 
 @dataclass(frozen=True)
-class Facts:
+class RecipientState:
     """What a worker read about one request's recipient at the start of its batch."""
 
     recipient: Recipient
@@ -56,7 +56,7 @@ class Send:
 
 
 @dataclass(frozen=True)
-class Plan:
+class SendPlan:
     sends: dict[str, Send]  # By target.
     template_version: str
     hold_unknown: bool
@@ -68,18 +68,18 @@ class JoinDigest:
     window: float
 
 
-Decision = Plan | JoinDigest | End | Hold | Fault
+Decision = SendPlan | JoinDigest | End | Hold | Fault
 
 
-class Screening:
+class SendPlanner:
     def __init__(
         self,
         lane: Lane,
         *,
         config: Config,
         runtime: Runtime,
-        catalog: Catalog,
-        ledger: Ledger,
+        templates: TemplateStore,
+        deliveries: DeliveryRepository,
         limits: Limits,
         links: UnsubscribeLinks,
         attachments: Attachments,
@@ -87,19 +87,21 @@ class Screening:
         self._lane = lane
         self._config = config
         self._runtime = runtime
-        self._catalog = catalog
-        self._ledger = ledger
+        self._templates = templates
+        self._deliveries = deliveries
         self._limits = limits
         self._links = links
         self._attachments = attachments
         self._caps = config.caps.of(lane.channel, lane.priority)
 
-    def decide(self, job: Job, row: Delivery, facts: Facts, parameters: Mapping[str, Any]) -> Decision:
+    def decide(
+        self, job: Job, row: Delivery, facts: RecipientState, parameters: Mapping[str, Any]
+    ) -> Decision:
         """Runs afresh for every message, so a delivery that was held meets the rules as they now are."""
         if job.request.send_at and self._runtime.now() < job.due_at:
             return Hold(Reason.SEND_AT, job.due_at, job.due_at)
         name, channel = job.request.template, self._lane.channel
-        found = self._catalog.get(name)
+        found = self._templates.get(name)
         if found is None:
             return Fault(Reason.TEMPLATE_MISSING, f"there is no template {name}")
         try:
@@ -110,11 +112,16 @@ class Screening:
         except RenderError as error:
             fault = Fault(Reason.RENDER_ERROR, f"{name}: {error}")
         # Someone may be publishing the cure, and the next attempt should see it.
-        self._catalog.forget(name)
+        self._templates.forget(name)
         return fault
 
     def _decide(
-        self, job: Job, row: Delivery, facts: Facts, parameters: Mapping[str, Any], found: Versioned
+        self,
+        job: Job,
+        row: Delivery,
+        facts: RecipientState,
+        parameters: Mapping[str, Any],
+        found: TemplateVersion,
     ) -> Decision:
         template, recipient, channel = found.template, facts.recipient, self._lane.channel
         if recipient.unknown:
@@ -149,15 +156,17 @@ class Screening:
         group = (recipient.person, cap)
         if first and self._caps and not self._limits.within_caps(group, row.notification_id, self._caps):
             return skip(Reason.CAPPED, f"the person has reached caps.{cap}")
-        return Plan(sends, found.version, template.on_unknown == "hold")
+        return SendPlan(sends, found.version, template.on_unknown == "hold")
 
     def _fallback(self, job: Job, template: Template) -> End | Hold | None:
         if not job.after or template.fallback is None:
             return None
-        rows = {row.channel: row for row in self._ledger.deliveries(job.request.notification_id)}
+        rows = {row.channel: row for row in self._deliveries.of(job.request.notification_id)}
         earlier = [rows.get(channel) for channel in job.after]
         since, now = max(job.due_at, job.renewed_at or 0), self._runtime.now()
-        return fallback_turn(earlier, wait=template.fallback.wait, since=since, config=self._config, now=now)
+        return fallback_decision(
+            earlier, wait=template.fallback.wait, since=since, config=self._config, now=now
+        )
 
     def _group(self, job: Job, recipient: Recipient, window: Window) -> tuple[str, ...]:
         key = render_key(window.key, job.request.parameters, recipient.reader()) if window.key else ""
@@ -197,7 +206,7 @@ class Screening:
             unsubscribe_url=url,
         )
 
-    def _sends(self, message: Message, template: Template, facts: Facts) -> dict[str, Send] | End:
+    def _sends(self, message: Message, template: Template, facts: RecipientState) -> dict[str, Send] | End:
         providers = tuple(
             provider
             for provider in self._config.providers_of(self._lane.channel)

@@ -3,14 +3,14 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from tidings.channels.receipt import Receipt, Report
+from tidings.channels.receipt import Receipt, ReceiptStatus
 from tidings.core.channel import Channel
 from tidings.core.ports import Runtime
 from tidings.core.store import Store
 from tidings.core.time import MINUTE
 from tidings.core.tokens import BadToken, Purpose, Tokens
 from tidings.core.values import hashed
-from tidings.inbox.items import Inbox, InboxItem, Shelf
+from tidings.inbox.items import Inbox, InboxItem, ItemState
 from tidings.notifications.receipts import Receipts
 from tidings.users.repository import UserErased
 
@@ -27,7 +27,7 @@ def origin_allowed(origin: str, allowed: Collection[str]) -> bool:
 
 
 @dataclass(frozen=True)
-class Visit:
+class InboxSession:
     """One inbox, opened by its token."""
 
     runtime: Runtime
@@ -47,7 +47,7 @@ class Visit:
         runtime, after = self.runtime, None
         deadline = runtime.now() + _READ_ALL_SECONDS
         while True:
-            items, after = self.inbox.page(Shelf.UNREAD, limit=_READ_ALL_STEP, after=after)
+            items, after = self.inbox.page(ItemState.UNREAD, limit=_READ_ALL_STEP, after=after)
             runtime.each(self.read, items)
             if after is None or runtime.now() >= deadline:
                 return
@@ -55,7 +55,7 @@ class Visit:
     def _report_read(self, item: InboxItem) -> float:
         # Before the item changes: if this fails it stays unread, and reading it again mends both.
         at = item.read_at or round(self.runtime.now(), 3)
-        self.receipts.record([Receipt(Channel.IN_APP, Report.READ, "read", ref=item.ref, at=at)])
+        self.receipts.record([Receipt(Channel.IN_APP, ReceiptStatus.READ, "read", ref=item.ref, at=at)])
         return at
 
 
@@ -75,10 +75,10 @@ class InboxTokens:
         # `t` keeps a token from before an erasure out of the inbox of a user who has come back.
         return self.tokens.sign(Purpose.INBOX, {"u": user, "t": now}, expires_at=expires_at), expires_at
 
-    def open(self, token: str) -> Visit:
+    def open(self, token: str) -> InboxSession:
         """Raises `BadToken`."""
         claims = self.tokens.open(Purpose.INBOX, token)
         inbox = Inbox(self.store, self.runtime, claims["u"])
         if inbox.erased_since(claims["t"]):
             raise BadToken
-        return Visit(self.runtime, self.receipts, inbox, claims["exp"])
+        return InboxSession(self.runtime, self.receipts, inbox, claims["exp"])

@@ -7,7 +7,7 @@ from typing import Protocol
 from pydantic_core import to_json
 
 from tidings.core.ports import Runtime
-from tidings.core.repository import Documents
+from tidings.core.repository import Repository
 from tidings.core.store import Item, Key, Store, StoreError, Table
 from tidings.core.time import sortable
 from tidings.inbox.items import InboxItem
@@ -43,7 +43,7 @@ class Connections:
     def __init__(self, store: Store, runtime: Runtime) -> None:
         self._store = store
         self._runtime = runtime
-        self._documents = Documents(store, runtime, Connection, expires=lambda each: each.expires_at)
+        self._documents = Repository(store, runtime, Connection, expires=lambda each: each.expires_at)
 
     def add(self, user: str, connection_id: str, *, expires_at: float) -> None:
         now = self._runtime.now()

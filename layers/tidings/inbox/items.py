@@ -14,7 +14,7 @@ from typing import NamedTuple
 from tidings.channels.message import InAppContent, Message
 from tidings.core.parsing import Invalid
 from tidings.core.ports import Runtime
-from tidings.core.repository import Documents, Seen
+from tidings.core.repository import Repository, Snapshot
 from tidings.core.store import Item, Key, Store, Table
 from tidings.core.time import iso, sortable
 from tidings.core.values import AnyCase, hashed
@@ -27,7 +27,7 @@ _NAME_LENGTH = 20
 _ID = re.compile(rf"[0-9]{{13}}[0-9a-f]{{{_NAME_LENGTH}}}")
 
 
-class Shelf(AnyCase):
+class ItemState(AnyCase):
     UNREAD = auto()
     READ = auto()
     ARCHIVED = auto()
@@ -60,8 +60,10 @@ class InboxItem:
         return sortable(self.arrived_at) + hashed(self.ref)[:_NAME_LENGTH]
 
     @property
-    def shelf(self) -> Shelf:
-        return Shelf.ARCHIVED if self.archived_at else Shelf.READ if self.read_at else Shelf.UNREAD
+    def state(self) -> ItemState:
+        return (
+            ItemState.ARCHIVED if self.archived_at else ItemState.READ if self.read_at else ItemState.UNREAD
+        )
 
     def view(self) -> InboxItemView:
         return InboxItemView(
@@ -76,9 +78,9 @@ class InboxItem:
         )
 
 
-class _Card(NamedTuple):
+class _ListEntry(NamedTuple):
     id: str
-    shelf: Shelf
+    state: ItemState
 
 
 class Inbox:
@@ -89,21 +91,21 @@ class Inbox:
         self._store = store
         self._runtime = runtime
         self._partition = user_partition(user)
-        self._items = Documents(store, runtime, InboxItem, expires=lambda item: item.kept_until)
+        self._items = Repository(store, runtime, InboxItem, expires=lambda item: item.kept_until)
 
     def erased_since(self, at: float) -> bool:
-        profile = Documents(self._store, self._runtime, Profile).get(hashed_profile_key(self.user))
+        profile = Repository(self._store, self._runtime, Profile).get(hashed_profile_key(self.user))
         return profile is not None and profile.erased_since(at)
 
     def add(self, message: Message, content: InAppContent, *, retention: float) -> InboxItem | None:
         """Gives the item as it stands, however often it is added, or None if its user has been erased."""
         now = round(self._runtime.now(), 3)
         new = InboxItem(message.ref, message.notification_id, content, now, now + retention)
-        item = self._items.change(self._item_key(new.id), lambda held: held or new, Seen()).value or new
-        self._put_card(item)
+        item = self._items.change(self._item_key(new.id), lambda held: held or new, Snapshot()).value or new
+        self._put_entry(item)
         # Asked last: an erasure writes its tombstone and then sweeps, so one of us sees the other's write.
         if self.erased_since(message.created_at):
-            self._store.delete(self._card_key(item.id, item.shelf))
+            self._store.delete(self._entry_key(item.id, item.state))
             self._store.delete(self._item_key(item.id))
             return None
         return item
@@ -113,24 +115,24 @@ class Inbox:
         return item if item and item.id == item_id and item.kept_until > self._runtime.now() else None
 
     def page(
-        self, *shelves: Shelf, limit: int, after: str | None = None
+        self, *states: ItemState, limit: int, after: str | None = None
     ) -> tuple[list[InboxItem], str | None]:
         """Newest first, and the id to go on from."""
         if after is not None and not _ID.fullmatch(after):
             raise Invalid.at("next", "must be the `next` of an earlier page")
-        cards = [card for shelf in shelves for card in self._cards(shelf, limit + 1, after)]
-        ids = sorted({card.id for card in cards}, reverse=True)
+        entries = [entry for state in states for entry in self._entries(state, limit + 1, after)]
+        ids = sorted({entry.id for entry in entries}, reverse=True)
         found = self._store.get_many([self._item_key(item_id) for item_id in ids[:limit]])
         items = {item.id: item for item in (self._items.decode(each.data) for each in found.values())}
-        for card in cards:
-            if (item := items.get(card.id)) and item.shelf is not card.shelf:
-                self._shelve(item)
-        shown = [items[each] for each in ids[:limit] if each in items and items[each].shelf in shelves]
+        for entry in entries:
+            if (item := items.get(entry.id)) and item.state is not entry.state:
+                self._relist(item)
+        shown = [items[each] for each in ids[:limit] if each in items and items[each].state in states]
         return shown, ids[limit - 1] if len(ids) > limit else None
 
     def unread(self) -> int:
         """Exact, up to `MOST_COUNTED`."""
-        return len(self._cards(Shelf.UNREAD, MOST_COUNTED))
+        return len(self._entries(ItemState.UNREAD, MOST_COUNTED))
 
     def read(self, item: InboxItem, at: float) -> None:
         self._change(item, lambda held: replace(held, read_at=held.read_at or at))
@@ -142,20 +144,20 @@ class Inbox:
 
     def _change(self, item: InboxItem, change: Callable[[InboxItem], InboxItem]) -> None:
         if changed := self._items.change(self._item_key(item.id), lambda held: held and change(held)).value:
-            self._shelve(changed)
+            self._relist(changed)
 
-    def _shelve(self, item: InboxItem) -> None:
+    def _relist(self, item: InboxItem) -> None:
         # The new card comes first, so the item is never on no shelf. Items only ever move to a later one.
-        self._put_card(item)
-        for shelf in list(Shelf)[: list(Shelf).index(item.shelf)]:
-            self._store.delete(self._card_key(item.id, shelf))
+        self._put_entry(item)
+        for state in list(ItemState)[: list(ItemState).index(item.state)]:
+            self._store.delete(self._entry_key(item.id, state))
 
-    def _put_card(self, item: InboxItem) -> None:
-        key = self._card_key(item.id, item.shelf)
+    def _put_entry(self, item: InboxItem) -> None:
+        key = self._entry_key(item.id, item.state)
         self._store.overwrite(Item(key, self._runtime.token(), "{}", item.kept_until))
 
-    def _cards(self, shelf: Shelf, limit: int, after: str | None = None) -> list[_Card]:
-        prefix, now = self._card_key("", shelf).sk, self._runtime.now()
+    def _entries(self, state: ItemState, limit: int, after: str | None = None) -> list[_ListEntry]:
+        prefix, now = self._entry_key("", state).sk, self._runtime.now()
         found = self._store.query(
             Table.PEOPLE,
             self._partition,
@@ -166,10 +168,10 @@ class Inbox:
         )
         # The expired, which DynamoDB deletes days late, are the oldest, so they push no live card off a page.
         live = (each for each in found if (each.expires_at or 0) > now)
-        return [_Card(each.key.sk.removeprefix(prefix), shelf) for each in live]
+        return [_ListEntry(each.key.sk.removeprefix(prefix), state) for each in live]
 
     def _item_key(self, item_id: str) -> Key:
         return Key(Table.PEOPLE, self._partition, f"inbox#{item_id[-_NAME_LENGTH:]}")
 
-    def _card_key(self, item_id: str, shelf: Shelf) -> Key:
-        return Key(Table.PEOPLE, self._partition, f"{shelf}#{item_id}")
+    def _entry_key(self, item_id: str, state: ItemState) -> Key:
+        return Key(Table.PEOPLE, self._partition, f"{state}#{item_id}")

@@ -6,7 +6,7 @@ from tidings.config.lanes import Lane
 from tidings.config.model import Config
 from tidings.core.channel import Channel
 from tidings.core.ports import Runtime
-from tidings.core.repository import Documents, Seen
+from tidings.core.repository import Repository, Snapshot
 from tidings.core.store import Key, Store, Table
 from tidings.core.values import Priority, hashed
 from tidings.notifications.job import Job
@@ -21,10 +21,10 @@ class _Route:
     kept_until: float
 
 
-class Routing:
+class ChannelSelector:
     def __init__(self, store: Store, runtime: Runtime, config: Config) -> None:
         self._config = config
-        self._routes = Documents(store, runtime, _Route, expires=lambda route: route.kept_until)
+        self._routes = Repository(store, runtime, _Route, expires=lambda route: route.kept_until)
 
     def channels(self, job: Job, template: Template, profile: Profile | None) -> tuple[Channel, ...]:
         """Those named, or each that the template has and the person can be reached on.
@@ -47,7 +47,7 @@ class Routing:
         # Kept, so that a repeat goes to the same channels even if the person has gained an address since.
         route = _Route(channels, job.expiry(priority) + self._config.retention)
         key = Key(Table.DELIVERIES, hashed(request.notification_id), "route")
-        route = self._routes.change(key, lambda kept: kept or route, Seen()).value or route
+        route = self._routes.change(key, lambda kept: kept or route, Snapshot()).value or route
         order = template.fallback.order if template.fallback else ()
         return lane_jobs(
             job, route.channels, priority, tuple(each for each in order if each in route.channels)

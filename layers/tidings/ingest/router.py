@@ -7,22 +7,22 @@ from tidings.config.lanes import ROUTER, Lane
 from tidings.config.model import Config
 from tidings.core.parsing import Document, Invalid, check_limits
 from tidings.core.ports import Queues, Runtime
-from tidings.core.queue_message import Done, Received, Verdict
-from tidings.core.repository import Seen
+from tidings.core.queue_message import Ack, MessageResult, QueueMessage
+from tidings.core.repository import Snapshot
 from tidings.core.status import Reason, Status
 from tidings.core.values import Id
-from tidings.ingest.channel_selection import Routing, lane_jobs
+from tidings.ingest.channel_selection import ChannelSelector, lane_jobs
 from tidings.ingest.triggers import requests_from
 from tidings.notifications.decisions import Fault
 from tidings.notifications.delivery import Delivery
-from tidings.notifications.handle import Tracked
+from tidings.notifications.handle import DeliveryHandle
 from tidings.notifications.job import Job, event_time, job_for, read_body, read_job
-from tidings.notifications.rejected import Problems
-from tidings.notifications.repository import Ledger
+from tidings.notifications.rejected import RejectedRequests
+from tidings.notifications.repository import DeliveryRepository
 from tidings.notifications.request import USER_ERASED, USER_UPDATED
-from tidings.templates.store import Catalog
+from tidings.templates.store import TemplateStore
 from tidings.users.profile import Details
-from tidings.users.repository import People, profile_key
+from tidings.users.repository import Users, profile_key
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class _Named(Document):
     user_id: Id
 
 
-def read_event(message: Received, config: Config) -> list[Job] | Update | Erase:
+def read_event(message: QueueMessage, config: Config) -> list[Job] | Update | Erase:
     """What a message on the router's queue asks for. Raises `Invalid`."""
     event = read_body(message.body)
     detail, at = event.get("detail"), event_time(event, message.sent_at)
@@ -79,24 +79,24 @@ class Router:
     config: Config
     runtime: Runtime
     queues: Queues
-    catalog: Catalog
-    ledger: Ledger
-    people: People
-    routing: Routing
-    problems: Problems
+    templates: TemplateStore
+    deliveries: DeliveryRepository
+    users: Users
+    channel_selector: ChannelSelector
+    rejected_requests: RejectedRequests
     erase_user: EraseUser
 
-    def handle(self, message: Received) -> Verdict:
+    def handle(self, message: QueueMessage) -> MessageResult:
         try:
             fault = self._act(read_event(message, self.config))
         except Invalid as error:
             fault = Fault(Reason.INVALID_REQUEST, str(error))
-        return self.problems.record(message.body, fault, message.receives) if fault else Done()
+        return self.rejected_requests.record(message.body, fault, message.receives) if fault else Ack()
 
     def _act(self, asked: list[Job] | Update | Erase) -> Fault | None:
         match asked:
             case Update(user_id, details, at):
-                self.people.put(user_id, details, at=at)
+                self.users.put(user_id, details, at=at)
             case Erase(user_id, at):
                 self.erase_user(user_id, asked_at=at)
             case [job] if self._route(job):
@@ -112,10 +112,10 @@ class Router:
         request = job.request
         if request.channel and request.priority:
             jobs = lane_jobs(job, request.channel, request.priority)
-        elif found := self.catalog.get(request.template):
+        elif found := self.templates.get(request.template):
             wanted = request.user_id and not request.channel
-            profile = self.people.profiles.get(profile_key(request.user_id or "")) if wanted else None
-            jobs = self.routing.jobs(job, found.template, profile)
+            profile = self.users.profiles.get(profile_key(request.user_id or "")) if wanted else None
+            jobs = self.channel_selector.jobs(job, found.template, profile)
         else:
             return False
         for lane, lane_job in jobs.items():
@@ -127,10 +127,10 @@ class Router:
 
     def _skip(self, lane: Lane, job: Job) -> None:
         requested, now = Delivery.requested(job, lane.channel, lane.priority), self.runtime.now()
-        profile = self.people.profiles.get(profile_key(requested.user_id)) if requested.user_id else None
+        profile = self.users.profiles.get(profile_key(requested.user_id)) if requested.user_id else None
         if profile and profile.erased_since(job.requested_at):
             requested = requested.anonymous()
         detail = f"tidings.toml has no provider for {lane.channel}"
-        Tracked(self.ledger, self.runtime, requested, Seen()).apply(
+        DeliveryHandle(self.deliveries, self.runtime, requested, Snapshot()).apply(
             lambda row: row.ended(Status.SKIPPED, Reason.CHANNEL_NOT_CONFIGURED, detail, now)
         )

@@ -7,35 +7,35 @@ from tidings.config.model import Config
 from tidings.core.channel import Channel
 from tidings.core.parsing import Conflict, Invalid
 from tidings.core.ports import Bus, Runtime
-from tidings.core.repository import Seen
+from tidings.core.repository import Snapshot
 from tidings.core.status import Status
 from tidings.core.time import MINUTE
-from tidings.ingest.channel_selection import Routing
+from tidings.ingest.channel_selection import ChannelSelector
 from tidings.notifications.delivery import Delivery
-from tidings.notifications.handle import Tracked
+from tidings.notifications.handle import DeliveryHandle
 from tidings.notifications.job import Job
 from tidings.notifications.recipient import Recipient
-from tidings.notifications.repository import Ledger
+from tidings.notifications.repository import DeliveryRepository
 from tidings.notifications.request import REQUESTED, Request, parse_request
 from tidings.templates.model import Template
 from tidings.templates.rendering import RenderError, digest_parameters, render, render_key
-from tidings.templates.store import Catalog
+from tidings.templates.store import TemplateStore
 from tidings.users.profile import Profile
-from tidings.users.repository import People, profile_key
+from tidings.users.repository import Users, profile_key
 
 # A delivery that no worker has claimed by then is queued by the sweeper, in case the bus lost it.
 _UNCLAIMED = 15 * MINUTE
 
 
 @dataclass(frozen=True)
-class Intake:
+class Submitter:
     config: Config
     runtime: Runtime
     bus: Bus
-    catalog: Catalog
-    ledger: Ledger
-    people: People
-    routing: Routing
+    templates: TemplateStore
+    deliveries: DeliveryRepository
+    users: Users
+    channel_selector: ChannelSelector
 
     def check(self, request: Request) -> None:
         """Refuses what `accept` would, and changes nothing."""
@@ -44,14 +44,14 @@ class Intake:
     def _checked(self, job: Job) -> tuple[Template, Profile | None]:
         request = job.request
         request.check_send_at(job.requested_at)
-        found = self.catalog.get(request.template)
+        found = self.templates.get(request.template)
         if found is None:
             raise Invalid.at("template", f"there is no template {request.template}")
-        profile = self.people.profiles.get(profile_key(request.user_id)) if request.user_id else None
-        channels = self.routing.channels(job, found.template, profile)
+        profile = self.users.profiles.get(profile_key(request.user_id)) if request.user_id else None
+        channels = self.channel_selector.channels(job, found.template, profile)
         self._refuse_conflict(
             request,
-            [row for row in self.ledger.deliveries(request.notification_id) if row.channel in channels],
+            [row for row in self.deliveries.of(request.notification_id) if row.channel in channels],
         )
         for channel in channels:
             self._check(request, found.template, profile, channel)
@@ -63,7 +63,7 @@ class Intake:
         request = parse_request(data)
         job = Job(request, self.runtime.now())
         template, profile = self._checked(job)
-        jobs = self.routing.jobs(job, template, profile)
+        jobs = self.channel_selector.jobs(job, template, profile)
         rows = self.runtime.each(lambda lane: self._record(lane, jobs[lane], profile), jobs)
         self._refuse_conflict(request, rows)
         if any(row.status is Status.PENDING or row.dead_at for row in rows):
@@ -85,8 +85,8 @@ class Intake:
         if channel not in template.channels:
             raise Invalid.at("channel", f"the template {request.template} has no [{channel.lower()}]")
         recipient = Recipient.of(request, profile, channel, self.config)
-        if recipient.flaw:
-            field, _, message = recipient.flaw.partition(": ")
+        if recipient.address_error:
+            field, _, message = recipient.address_error.partition(": ")
             raise Invalid.at(field, message)
         parameters = digest_parameters([request.parameters]) if template.digest else request.parameters
         reader = recipient.reader(unsubscribe_url="https://example.com/unsubscribe")
@@ -108,4 +108,4 @@ class Intake:
             requested = requested.anonymous()
         elif lane.channel in self.config.channels:
             requested = requested.parked_until(now + _UNCLAIMED, job.encode(now))
-        return Tracked(self.ledger, self.runtime, requested, Seen()).save()
+        return DeliveryHandle(self.deliveries, self.runtime, requested, Snapshot()).save()

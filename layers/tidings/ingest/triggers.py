@@ -38,12 +38,12 @@ def _requests(trigger: Trigger, event: Any) -> list[Request]:
     if len(found) > MOST_RECIPIENTS:
         raise Invalid.at("", f"finds {len(found):,} recipients; above {MOST_RECIPIENTS:,}, use a campaign")
     if users is None:
-        people = {_to_key(address): {"to": address} for address in map(_to, found)}
+        users = {_to_key(address): {"to": address} for address in map(_to, found)}
     elif to is not None and len(found) > 1:
         raise Invalid.at("to", "cannot go with a list of users")
     else:
-        people = {_id("user_id", user): {"userId": user, "to": to and _to(to)} for user in found}
-    return [parse_request(base | who | {"notificationId": f"{prefix}:{key}"}) for key, who in people.items()]
+        users = {_id("user_id", user): {"userId": user, "to": to and _to(to)} for user in found}
+    return [parse_request(base | who | {"notificationId": f"{prefix}:{key}"}) for key, who in users.items()]
 
 
 def _search(field: str, expression: str | None, event: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import assert_never
 from tidings.channels.outcome import Accepted, Outcome, Rejected, Throttled, Unavailable, Unknown
 from tidings.core.status import Status
 from tidings.notifications.delivery import Delivery
-from tidings.notifications.target import Claim, Target, Terms
+from tidings.notifications.target import Claim, OutcomeContext, Target
 
 
 def holds(delivery: Delivery, key: str, token: str) -> bool:
@@ -18,7 +18,7 @@ def claimed(
     delivery: Delivery, key: str, claim: Claim, provider: str, *, planned: dict[str, Target], now: float
 ) -> Delivery:
     """Claims one target if the row is free and due. The first claim also fixes the set of targets."""
-    if not delivery.free or now >= delivery.expires_at:
+    if not delivery.claimable or now >= delivery.expires_at:
         return delivery
     targets = delivery.targets or planned
     target = targets.get(key)
@@ -31,7 +31,9 @@ def claimed(
     return replace(delivery, parked=None).with_targets(changed, provider, now)
 
 
-def settled(delivery: Delivery, key: str, token: str, outcome: Outcome | None, terms: Terms) -> Delivery:
+def settled(
+    delivery: Delivery, key: str, token: str, outcome: Outcome | None, context: OutcomeContext
+) -> Delivery:
     """Records the outcome of the call made under `token`; None if the call was never made."""
     if not holds(delivery, key, token):
         return delivery
@@ -40,14 +42,14 @@ def settled(delivery: Delivery, key: str, token: str, outcome: Outcome | None, t
         # A receipt, or the claim's lapse, came first. Only an acceptance has anything to add.
         if not isinstance(outcome, Accepted):
             return delivery
-        accepted = target.accepted(outcome, terms.now)
+        accepted = target.accepted(outcome, context.now)
         if target.status is not Status.UNKNOWN:
             return replace(delivery, targets=delivery.targets | {key: accepted})
-        return delivery.with_targets({key: accepted}, _detail(target, outcome), terms.now)
+        return delivery.with_targets({key: accepted}, _detail(target, outcome), context.now)
     if outcome is None:
-        return delivery.with_targets({key: target.released()}, "not sent: its turn had passed", terms.now)
-    terms = replace(terms, max_attempts=terms.max_attempts - delivery.faults)
-    return delivery.with_targets({key: target.after(outcome, terms)}, _detail(target, outcome), terms.now)
+        return delivery.with_targets({key: target.released()}, "not sent: its turn had passed", context.now)
+    context = replace(context, max_attempts=context.max_attempts - delivery.faults)
+    return delivery.with_targets({key: target.after(outcome, context)}, _detail(target, outcome), context.now)
 
 
 def _detail(target: Target, outcome: Outcome) -> str:

@@ -114,7 +114,7 @@ class Delivery:
         return any(target.claimed for target in self.targets.values())
 
     @property
-    def free(self) -> bool:
+    def claimable(self) -> bool:
         return not (self.finished or self.claimed or self.withdrawn or self.dead_at is not None)
 
     @property
@@ -143,15 +143,17 @@ class Delivery:
     def with_targets(self, changed: dict[str, Target], detail: str, now: float) -> "Delivery":
         """Takes its status from its targets."""
         targets = self.targets | changed
-        lead = min(targets.values(), key=lambda target: (_PRECEDENCE.index(target.status), not target.spent))
+        lead = min(
+            targets.values(), key=lambda target: (_PRECEDENCE.index(target.status), not target.exhausted)
+        )
         busy = any(target.claimed or target.waiting for target in targets.values())
-        spent = any(target.spent for target in targets.values())
+        exhausted = any(target.exhausted for target in targets.values())
         return replace(
             self._unheld(),
             targets=targets,
             status=Status.PROCESSING if lead.status is Status.PENDING else lead.status,
             reason=lead.reason,
-            dead_at=(self.dead_at or now) if spent and not busy else None,
+            dead_at=(self.dead_at or now) if exhausted and not busy else None,
             parked=self.parked if busy else None,
         ).noted(detail, now)
 
@@ -161,7 +163,7 @@ class Delivery:
         return self if self.due_at is None else replace(self, due_at=None)
 
     def held(self, reason: Reason, until: float, now: float, *, expires_at: float) -> "Delivery":
-        if not self.free or (self.status, self.reason, self.due_at) == (
+        if not self.claimable or (self.status, self.reason, self.due_at) == (
             Status.SCHEDULED,
             reason,
             round(until, 3),
@@ -181,7 +183,7 @@ class Delivery:
 
     def queued(self, now: float) -> "Delivery":
         """Its holds are over, and it waits for a provider."""
-        if self.status is not Status.SCHEDULED or not self.free:
+        if self.status is not Status.SCHEDULED or not self.claimable:
             return self
         return replace(self._unheld(), status=Status.PENDING, reason=None).noted("released", now)
 
@@ -200,7 +202,7 @@ class Delivery:
         stopped = {
             key: target.stopped(status, reason)
             for key, target in self.targets.items()
-            if target.waiting or target.spent
+            if target.waiting or target.exhausted
         }
         return self.with_targets(stopped, detail, now) if stopped else self
 
@@ -212,7 +214,7 @@ class Delivery:
         self, reason: Reason, detail: str, now: float, *, max_attempts: int, jitter: float
     ) -> "Delivery":
         """An attempt failed for a cause that an operator can mend."""
-        if not self.free or self.next_try > now:
+        if not self.claimable or self.next_try > now:
             return self
         failed = replace(self._unheld(), reason=reason, faults=self.faults + 1, parked=None)
         if failed.faults >= max_attempts:
@@ -232,7 +234,8 @@ class Delivery:
             dead_at=None,
             expires_at=max(self.expires_at, expires_at),
             targets={
-                key: target.revived(now) if target.spent else target for key, target in self.targets.items()
+                key: target.revived(now) if target.exhausted else target
+                for key, target in self.targets.items()
             },
         ).noted("redriven", now)
 

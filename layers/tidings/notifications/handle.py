@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from tidings.core.ports import Runtime
-from tidings.core.repository import Seen
+from tidings.core.repository import Snapshot
 from tidings.core.store import StoreError
 from tidings.notifications.delivery import Delivery
-from tidings.notifications.repository import Ledger, adopted, delivery_key
+from tidings.notifications.repository import DeliveryRepository, adopted, delivery_key
 
 _WRITE_TRIES = 4
 
@@ -15,19 +15,25 @@ class Erased(Exception):
     """The row was deleted under us, which only an erasure does. It must not be written again."""
 
 
-class Tracked:
+class DeliveryHandle:
     """No row is written until there is something to say, which keeps a plain delivery at two writes."""
 
-    def __init__(self, ledger: Ledger, runtime: Runtime, requested: Delivery, seen: Seen[Delivery]) -> None:
-        self._ledger = ledger
+    def __init__(
+        self,
+        deliveries: DeliveryRepository,
+        runtime: Runtime,
+        requested: Delivery,
+        snapshot: Snapshot[Delivery],
+    ) -> None:
+        self._deliveries = deliveries
         self._runtime = runtime
         self._requested = requested
-        self._seen = seen
+        self._snapshot = snapshot
         self._key = delivery_key(requested.notification_id, requested.channel)
 
     @property
     def row(self) -> Delivery:
-        return self._current(self._seen.value)
+        return self._current(self._snapshot.value)
 
     @property
     def in_conflict(self) -> bool:
@@ -35,15 +41,15 @@ class Tracked:
 
     def _current(self, stored: Delivery | None) -> Delivery:
         if stored is None:
-            if self._seen.version is not None:
+            if self._snapshot.version is not None:
                 raise Erased
             return self._requested
         return adopted(stored, self._requested) if stored.fingerprint is None else stored
 
     def refresh(self) -> None:
-        seen = self._ledger.rows.read(self._key)
-        self._current(seen.value)
-        self._seen = seen
+        snapshot = self._deliveries.rows.read(self._key)
+        self._current(snapshot.value)
+        self._snapshot = snapshot
 
     def apply(self, change: Callable[[Delivery], Delivery]) -> Delivery:
         """Changes the row, unless it turns out to belong to another request with the same id."""
@@ -61,8 +67,8 @@ class Tracked:
         # Giving up on a claim or a settle costs an UNKNOWN, so a write gets more than the SDK's tries.
         for tried in range(1, _WRITE_TRIES + 1):
             try:
-                self._seen = self._ledger.change(
-                    self._key, lambda row: change(self._current(row)), self._seen
+                self._snapshot = self._deliveries.change(
+                    self._key, lambda row: change(self._current(row)), self._snapshot
                 )
                 break
             except StoreError:

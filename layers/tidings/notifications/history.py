@@ -5,32 +5,36 @@ from dataclasses import dataclass
 
 from tidings.core.parsing import Invalid
 from tidings.core.ports import Runtime
-from tidings.core.store import Found, Index, Item, Store
+from tidings.core.store import Index, IndexEntry, Item, Store
 from tidings.core.values import hashed
-from tidings.notifications.rejected import PROBLEM, Problems
-from tidings.notifications.repository import TRACE_SHARDS, Ledger, is_delivery, partition
-from tidings.notifications.views import NotificationPage, NotificationView, notification_view, problem_view
+from tidings.notifications.rejected import REJECTED_SK, RejectedRequests
+from tidings.notifications.repository import TRACE_SHARDS, DeliveryRepository, is_delivery, partition
+from tidings.notifications.views import NotificationPage, NotificationView, notification_view, rejected_view
 
 
 @dataclass(frozen=True)
 class History:
     store: Store
     runtime: Runtime
-    ledger: Ledger
-    problems: Problems
+    deliveries: DeliveryRepository
+    rejected_requests: RejectedRequests
 
     def status(self, notification_id: str) -> NotificationView | None:
-        return self._view(self.ledger.items(hashed(notification_id)))
+        return self._view(self.deliveries.items(hashed(notification_id)))
 
     def _view(self, items: list[Item]) -> NotificationView | None:
-        rows = [self.ledger.rows.decode(item.data) for item in items if is_delivery(item.key)]
-        problems = [self.problems.documents.decode(item.data) for item in items if item.key.sk == PROBLEM]
+        rows = [self.deliveries.rows.decode(item.data) for item in items if is_delivery(item.key)]
+        rejected_requests = [
+            self.rejected_requests.repository.decode(item.data)
+            for item in items
+            if item.key.sk == REJECTED_SK
+        ]
         # A cancellation writes a row for every channel, of which only those that were asked for are real.
         if requested := [row for row in rows if row.fingerprint]:
             return notification_view(requested)
         if rows:
             return notification_view(rows)
-        return problem_view(problems[0]) if problems else None
+        return rejected_view(rejected_requests[0]) if rejected_requests else None
 
     def page(
         self, index: Index, value: str, *, after: str | None = None, limit: int = 20
@@ -44,12 +48,13 @@ class History:
         while True:
             found = self._find(index, partitions, after, limit + 1)
             pks = list(dict.fromkeys(each.key.pk for each in found))
-            kept = dict(zip(pks, self.runtime.each(self.ledger.items, pks), strict=True))
+            kept = dict(zip(pks, self.runtime.each(self.deliveries.items, pks), strict=True))
             for each in found:
                 # A notification stands in the index once for each delivery, and is listed at its newest.
-                places = (item.places.get(index) for item in kept[each.key.pk])
+                index_keys = (item.index_keys.get(index) for item in kept[each.key.pk])
                 newest = max(
-                    (place.sort for place in places if place and place.partition in partitions), default=""
+                    (place.sort for place in index_keys if place and place.partition in partitions),
+                    default="",
                 )
                 if each.sort == newest and (view := self._view(kept[each.key.pk])):
                     if len(views) == limit:
@@ -59,7 +64,7 @@ class History:
             if len(found) <= limit:
                 return NotificationPage(items=views, next=None)
 
-    def _find(self, index: Index, partitions: list[str], after: str | None, limit: int) -> list[Found]:
+    def _find(self, index: Index, partitions: list[str], after: str | None, limit: int) -> list[IndexEntry]:
         pages = self.runtime.each(
             lambda name: self.store.find(index, name, after=after, limit=limit, descending=True), partitions
         )

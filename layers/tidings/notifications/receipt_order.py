@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
-from tidings.channels.receipt import Receipt, Report
+from tidings.channels.receipt import Receipt, ReceiptStatus
 from tidings.core.channel import Channel
 from tidings.core.status import Reason, Status
 from tidings.notifications.delivery import Delivery
 from tidings.notifications.target import ONLY
 
 _STATUS = {
-    Report.SENT: Status.SENT_TO_PROVIDER,
-    Report.DELIVERED: Status.DELIVERED,
-    Report.READ: Status.DELIVERED,
-    Report.COMPLAINED: Status.DELIVERED,
-    Report.UNDELIVERED: Status.UNDELIVERED,
+    ReceiptStatus.SENT: Status.SENT_TO_PROVIDER,
+    ReceiptStatus.DELIVERED: Status.DELIVERED,
+    ReceiptStatus.READ: Status.DELIVERED,
+    ReceiptStatus.COMPLAINED: Status.DELIVERED,
+    ReceiptStatus.UNDELIVERED: Status.UNDELIVERED,
 }
 # A mail server can accept a message and bounce it later; a carrier can report a failure and then deliver.
 _EMAIL_RANK = {Status.SENT_TO_PROVIDER: 1, Status.DELIVERED: 2, Status.UNDELIVERED: 3}
@@ -39,8 +39,8 @@ def with_receipt(delivery: Delivery, receipt: Receipt, now: float) -> Delivery:
             code=receipt.code[:80] if reason else None,
         )
         delivery = delivery.with_targets({ONLY: target}, f"receipt: {receipt.code}", now)
-    if receipt.report is Report.READ and delivery.read_at is None:
+    if receipt.report is ReceiptStatus.READ and delivery.read_at is None:
         delivery = replace(delivery, read_at=receipt.at or now).noted("read", now)
-    if receipt.report is Report.COMPLAINED and not delivery.complained:
+    if receipt.report is ReceiptStatus.COMPLAINED and not delivery.complained:
         delivery = replace(delivery, complained=True).noted("reported as spam", now)
     return delivery

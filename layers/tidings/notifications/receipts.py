@@ -7,13 +7,13 @@ from tidings.channels.receipt import Consent, Feedback, Receipt
 from tidings.core.channel import Channel
 from tidings.core.metrics import Metric
 from tidings.core.ports import Runtime, Telemetry
-from tidings.core.repository import Documents, Seen
+from tidings.core.repository import Repository, Snapshot
 from tidings.core.store import Key, Store, Table
 from tidings.core.time import HOUR
 from tidings.core.values import hashed
 from tidings.notifications.delivery import Delivery
 from tidings.notifications.receipt_order import with_receipt
-from tidings.notifications.repository import Ledger, key_of_ref
+from tidings.notifications.repository import DeliveryRepository, key_of_ref
 from tidings.users.suppression_list import Suppressions
 
 _IDS_KEPT = 72 * HOUR
@@ -36,13 +36,18 @@ def _link_key(channel: Channel, message_id: str) -> Key:
 
 class Receipts:
     def __init__(
-        self, store: Store, runtime: Runtime, telemetry: Telemetry, ledger: Ledger, suppressions: Suppressions
+        self,
+        store: Store,
+        runtime: Runtime,
+        telemetry: Telemetry,
+        deliveries: DeliveryRepository,
+        suppressions: Suppressions,
     ) -> None:
         self._runtime = runtime
         self._telemetry = telemetry
-        self._ledger = ledger
+        self._deliveries = deliveries
         self._suppressions = suppressions
-        self._links = Documents(store, runtime, _Link, expires=lambda link: link.kept_until)
+        self._links = Repository(store, runtime, _Link, expires=lambda link: link.kept_until)
 
     def record(self, feedback: Iterable[Feedback] | None) -> None:
         """None stands for a message that no provider's parser knew."""
@@ -61,7 +66,7 @@ class Receipts:
         linked = self._links.change(
             _link_key(channel, message_id),
             lambda link: replace(blank, early=link.early if link else ()),
-            Seen(),
+            Snapshot(),
         )
         for receipt in (linked.value or blank).early:
             self._apply(receipt, ref)
@@ -88,12 +93,14 @@ class Receipts:
         def ours(row: Delivery | None) -> Delivery | None:
             return row if row and row.ref == ref and row.channel is receipt.channel and row.targets else None
 
-        seen = self._ledger.rows.read(key)
-        row = ours(seen.value)
+        snapshot = self._deliveries.rows.read(key)
+        row = ours(snapshot.value)
         if row is None:
             return False
         # First, so that whoever sees the bounce in the status can count on the suppression.
         if receipt.suppress and row.address:
             self._suppressions.add(row.channel, row.address, receipt.suppress, receipt.at)
-        self._ledger.change(key, lambda row: (mine := ours(row)) and with_receipt(mine, receipt, now), seen)
+        self._deliveries.change(
+            key, lambda row: (mine := ours(row)) and with_receipt(mine, receipt, now), snapshot
+        )
         return True

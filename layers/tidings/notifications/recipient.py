@@ -9,7 +9,7 @@ from tidings.core.addresses import email_address, phone_number
 from tidings.core.channel import Channel
 from tidings.core.parsing import Invalid
 from tidings.notifications.request import Request, To
-from tidings.templates.rendering import Reader
+from tidings.templates.rendering import TemplateContext
 from tidings.users.profile import Profile
 
 _NO_PROFILE = Profile(None)
@@ -25,20 +25,20 @@ class Recipient:
     locale: str
     time_zone: str
     address: str | None = None  # This channel's email address or number, checked.
-    flaw: str | None = None  # Why the one that the request gave is no address.
+    address_error: str | None = None  # Why the one that the request gave is no address.
     unknown: bool = False  # Named by an id alone, which no profile has.
 
     @classmethod
     def of(cls, request: Request, profile: Profile | None, channel: Channel, config: Config) -> "Recipient":
         to, stored = request.to or _NO_TO, profile or _NO_PROFILE
-        address = flaw = None
+        address = address_error = None
         try:
             if channel is Channel.EMAIL:
                 address = email_address(to.email) if to.email else stored.email
             elif channel in (Channel.SMS, Channel.WHATSAPP):
                 address = phone_number(to.phone, config.default_region) if to.phone else stored.phone
         except Invalid as error:
-            flaw = f"to.{error}"
+            address_error = f"to.{error}"
         return cls(
             request.user_id,
             profile,
@@ -47,7 +47,7 @@ class Recipient:
             to.locale or stored.locale or config.default_locale,
             to.time_zone or stored.time_zone or config.default_time_zone,
             address,
-            flaw,
+            address_error,
             unknown=profile is None and not (to.email or to.phone),
         )
 
@@ -67,7 +67,7 @@ class Recipient:
             return self.user_id is not None
         return bool(self.email if channel is Channel.EMAIL else self.phone)
 
-    def reader(self, unsubscribe_url: str | None = None) -> Reader:
+    def reader(self, unsubscribe_url: str | None = None) -> TemplateContext:
         user: dict[str, Any] = {
             "id": self.user_id,
             "email": self.email,
@@ -76,4 +76,4 @@ class Recipient:
             "timeZone": self.time_zone,
             "attributes": (self.profile or _NO_PROFILE).attributes,
         }
-        return Reader(user, self.locale, self.time_zone, unsubscribe_url)
+        return TemplateContext(user, self.locale, self.time_zone, unsubscribe_url)

@@ -8,21 +8,21 @@ from tidings.config.model import Config
 from tidings.core.channel import Channel
 from tidings.core.parsing import Invalid
 from tidings.core.ports import Runtime, Telemetry
-from tidings.core.queue_message import Again
-from tidings.core.repository import Documents
+from tidings.core.queue_message import Retry
+from tidings.core.repository import Repository
 from tidings.core.status import Reason
-from tidings.core.store import Index, Key, Place, Store, Table
+from tidings.core.store import Index, IndexKey, Key, Store, Table
 from tidings.core.values import checked_id, hashed
 from tidings.notifications.decisions import Fault
 from tidings.notifications.delivery import fault_wait
 from tidings.notifications.job import read_body
-from tidings.notifications.repository import history_places
+from tidings.notifications.repository import history_index_keys
 
-PROBLEM = "problem"
+REJECTED_SK = "problem"
 
 
 @dataclass(frozen=True)
-class Problem:
+class RejectedRequest:
     notification_id: str
     reason: Reason
     detail: str
@@ -35,17 +35,17 @@ class Problem:
     trace_id: str | None = None
 
 
-def problem_key(notification_id: str) -> Key:
-    return Key(Table.DELIVERIES, hashed(notification_id), PROBLEM)
+def rejected_key(notification_id: str) -> Key:
+    return Key(Table.DELIVERIES, hashed(notification_id), REJECTED_SK)
 
 
-def _places(problem: Problem) -> dict[Index, Place]:
-    return history_places(
+def _index_keys(problem: RejectedRequest) -> dict[Index, IndexKey]:
+    return history_index_keys(
         problem.notification_id, problem.at, user_id=problem.user_id, address=None, trace_id=problem.trace_id
     )
 
 
-def salvaged(body: str) -> tuple[dict[str, str], tuple[Channel, ...]]:
+def extract_ids(body: str) -> tuple[dict[str, str], tuple[Channel, ...]]:
     """The ids and channels that can be made out in a message, however malformed."""
     try:
         data = read_body(body)
@@ -65,29 +65,33 @@ def salvaged(body: str) -> tuple[dict[str, str], tuple[Channel, ...]]:
     return ids, tuple(dict.fromkeys(channels))
 
 
-class Problems:
+class RejectedRequests:
     def __init__(self, store: Store, runtime: Runtime, telemetry: Telemetry, config: Config) -> None:
         self._runtime = runtime
         self._telemetry = telemetry
         self._max_attempts = config.max_attempts
-        self.documents = Documents(
-            store, runtime, Problem, expires=lambda problem: problem.at + config.retention, places=_places
+        self.repository = Repository(
+            store,
+            runtime,
+            RejectedRequest,
+            expires=lambda problem: problem.at + config.retention,
+            index_keys=_index_keys,
         )
 
-    def record(self, body: str, fault: Fault, receives: int) -> Again:
+    def record(self, body: str, fault: Fault, receives: int) -> Retry:
         """Puts the cause where `tidings status` finds it, and sends the message on toward the DLQ."""
         # No wait mends a malformed message.
         attempts = 1 if fault.reason is Reason.INVALID_REQUEST else self._max_attempts
         # Having no row to count in, the message counts its own receives, which a redrive resets.
         final = receives >= attempts
-        ids, channels = salvaged(body)
+        ids, channels = extract_ids(body)
         notification_id, trace_id = ids.get("notificationId"), ids.get("traceId")
         if receives <= attempts:
             self._telemetry.log(
                 "refused", notificationId=notification_id, traceId=trace_id, reason=fault.reason
             )
         if notification_id and receives <= attempts + 1:
-            problem = Problem(
+            problem = RejectedRequest(
                 notification_id,
                 fault.reason,
                 fault.detail[:1000],
@@ -99,7 +103,7 @@ class Problems:
                 ids.get("userId"),
                 trace_id,
             )
-            self.documents.set(problem_key(notification_id), problem)
-        return Again(
+            self.repository.set(rejected_key(notification_id), problem)
+        return Retry(
             0 if final else math.ceil(fault_wait(fault.reason, receives, jitter=self._runtime.random()))
         )

@@ -8,9 +8,9 @@ from tidings.config.model import Config
 from tidings.core.channel import Channel
 from tidings.core.metrics import Metric
 from tidings.core.ports import Runtime, Telemetry
-from tidings.core.repository import Documents, Seen
+from tidings.core.repository import Repository, Snapshot
 from tidings.core.status import Status
-from tidings.core.store import Index, Item, Key, Place, Store, Table
+from tidings.core.store import Index, IndexKey, Item, Key, Store, Table
 from tidings.core.time import sortable
 from tidings.core.values import Priority, hashed, shard
 from tidings.notifications.delivery import Delivery
@@ -53,30 +53,30 @@ def partition(index: Index, value: str) -> str:
     return hashed(value.lower() if index is Index.ADDRESS else value)[:20]
 
 
-def history_places(
+def history_index_keys(
     name: str, created_at: float, *, user_id: str | None, address: str | None, trace_id: str | None
-) -> dict[Index, Place]:
+) -> dict[Index, IndexKey]:
     sort = sortable(created_at) + hashed(name)[:6]
     values = {Index.USER: user_id, Index.ADDRESS: address, Index.TRACE: trace_id}
-    places = {index: Place(partition(index, value), sort) for index, value in values.items() if value}
-    if trace := places.get(Index.TRACE):
-        places[Index.TRACE] = Place(f"{trace.partition}{shard(name, of=TRACE_SHARDS)}", sort)
-    return places
+    index_keys = {index: IndexKey(partition(index, value), sort) for index, value in values.items() if value}
+    if trace := index_keys.get(Index.TRACE):
+        index_keys[Index.TRACE] = IndexKey(f"{trace.partition}{shard(name, of=TRACE_SHARDS)}", sort)
+    return index_keys
 
 
-def _places(row: Delivery) -> dict[Index, Place]:
+def _index_keys(row: Delivery) -> dict[Index, IndexKey]:
     name = f"{row.notification_id}/{row.channel}"
-    places = history_places(
+    index_keys = history_index_keys(
         name, row.created_at, user_id=row.user_id, address=row.address, trace_id=row.trace_id
     )
     if row.parked:
-        places[Index.DUE] = Place(
+        index_keys[Index.DUE] = IndexKey(
             str(shard(name, of=DUE_SHARDS)), sortable(row.parked.until) + hashed(name)[:12]
         )
-    return places
+    return index_keys
 
 
-class Ledger:
+class DeliveryRepository:
     def __init__(
         self,
         store: Store,
@@ -93,22 +93,22 @@ class Ledger:
         def expires(row: Delivery) -> float:
             return max(row.expires_at, row.dead_at or 0) + config.retention
 
-        self.rows = Documents(store, runtime, Delivery, expires=expires, places=_places)
+        self.rows = Repository(store, runtime, Delivery, expires=expires, index_keys=_index_keys)
 
     def change(
         self,
         key: Key,
         change: Callable[[Delivery | None], Delivery | None],
-        seen: Seen[Delivery] | None = None,
-    ) -> Seen[Delivery]:
-        """As `Documents.change`, with the log line and the metrics that a change calls for."""
+        snapshot: Snapshot[Delivery] | None = None,
+    ) -> Snapshot[Delivery]:
+        """As `Repository.change`, with the log line and the metrics that a change calls for."""
         last: list[Delivery | None] = [None, None]
 
         def watched(row: Delivery | None) -> Delivery | None:
             last[:] = row, change(row)
             return last[1]
 
-        result = self.rows.change(key, watched, seen)
+        result = self.rows.change(key, watched, snapshot)
         before, after = last
         if after is not None and result.value is after and after is not before:
             self._report(before, after)
@@ -134,7 +134,7 @@ class Ledger:
         """All that is kept under one notification."""
         return self._store.query(Table.DELIVERIES, pk)
 
-    def deliveries(self, notification_id: str) -> list[Delivery]:
+    def of(self, notification_id: str) -> list[Delivery]:
         items = self.items(hashed(notification_id))
         return [self.rows.decode(item.data) for item in items if is_delivery(item.key)]
 

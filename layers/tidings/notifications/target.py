@@ -33,7 +33,7 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Terms:
+class OutcomeContext:
     """What an outcome is judged by."""
 
     now: float
@@ -74,7 +74,7 @@ class Target:
         return resending or self.status in (Status.PENDING, Status.RETRYING)
 
     @property
-    def spent(self) -> bool:
+    def exhausted(self) -> bool:
         """Only a redrive can give it another attempt."""
         return self.reason is Reason.ATTEMPTS_EXHAUSTED
 
@@ -118,61 +118,61 @@ class Target:
             code=None,
         )
 
-    def after(self, outcome: Outcome, terms: Terms) -> "Target":
+    def after(self, outcome: Outcome, context: OutcomeContext) -> "Target":
         """The target once the call that it was claimed for has ended."""
         if isinstance(outcome, Accepted):
-            return self.accepted(outcome, terms.now)
+            return self.accepted(outcome, context.now)
         answered = replace(self, code=outcome.code[:80])
         match outcome:
             case Rejected():
                 return replace(answered.stopped(Status.FAILED, outcome.reason), claim=None)
             case Throttled():
-                return answered._throttled(outcome, terms)
+                return answered._throttled(outcome, context)
             case Unavailable():
-                return answered._unavailable(terms)
+                return answered._unavailable(context)
             case Unknown():
-                return answered._unknown(terms)
+                return answered._unknown(context)
             case _:
                 assert_never(outcome)
 
-    def _throttled(self, outcome: Throttled, terms: Terms) -> "Target":
+    def _throttled(self, outcome: Throttled, context: OutcomeContext) -> "Target":
         if outcome.retry_after is None:
-            wait = backoff(self.throttles + 1, jitter=terms.jitter)
-        elif outcome.provider_wide and terms.can_fail_over:
+            wait = backoff(self.throttles + 1, jitter=context.jitter)
+        elif outcome.provider_wide and context.can_fail_over:
             wait = 0
         else:
             wait = min(max(outcome.retry_after, 1), DAY)
-        return replace(self.released(due_at=round(terms.now + wait, 3)), throttles=self.throttles + 1)
+        return replace(self.released(due_at=round(context.now + wait, 3)), throttles=self.throttles + 1)
 
-    def _unavailable(self, terms: Terms) -> "Target":
-        if terms.probing or terms.can_fail_over:
+    def _unavailable(self, context: OutcomeContext) -> "Target":
+        if context.probing or context.can_fail_over:
             return self.released()
-        if self.attempts >= terms.max_attempts:
+        if self.attempts >= context.max_attempts:
             return replace(self._given_up(), claim=None)
-        due_at = round(terms.now + backoff(self.attempts, jitter=terms.jitter), 3)
+        due_at = round(context.now + backoff(self.attempts, jitter=context.jitter), 3)
         return replace(self, status=Status.RETRYING, due_at=due_at, claim=None)
 
-    def _unknown(self, terms: Terms) -> "Target":
+    def _unknown(self, context: OutcomeContext) -> "Target":
         # The claim stays: should its worker only be slow, the answer that it brings still counts.
         unknown = replace(
             self,
             status=Status.UNKNOWN,
             in_doubt=True,
             unknowns=self.unknowns + 1,
-            attempts=self.attempts - terms.probing,
+            attempts=self.attempts - context.probing,
         )
         if self.claim and self.claim.hold:
             return unknown
-        most = terms.max_attempts
-        if terms.tracking is Tracking.COLLAPSES:
-            wait = backoff(unknown.unknowns, jitter=terms.jitter)
-        elif terms.tracking is Tracking.OUR_ID and not terms.critical:
-            wait = terms.receipt_wait
+        most = context.max_attempts
+        if context.tracking is Tracking.COLLAPSES:
+            wait = backoff(unknown.unknowns, jitter=context.jitter)
+        elif context.tracking is Tracking.OUR_ID and not context.critical:
+            wait = context.receipt_wait
         else:
             wait, most = 0, min(most, 2)
-        if unknown.unknowns >= most or unknown.attempts >= terms.max_attempts:
+        if unknown.unknowns >= most or unknown.attempts >= context.max_attempts:
             return unknown._given_up()
-        return replace(unknown, due_at=round(terms.now + wait, 3))
+        return replace(unknown, due_at=round(context.now + wait, 3))
 
     def _given_up(self) -> "Target":
         status = Status.UNKNOWN if self.in_doubt else Status.FAILED

@@ -9,7 +9,7 @@ from tidings.core.time import iso, optional_iso
 from tidings.core.values import Priority
 from tidings.core.views import View
 from tidings.notifications.delivery import Delivery
-from tidings.notifications.rejected import Problem
+from tidings.notifications.rejected import RejectedRequest
 from tidings.notifications.target import Target
 from tidings.users.views import device_fields
 
@@ -127,7 +127,7 @@ def notification_view(rows: list[Delivery]) -> NotificationView:
     )
 
 
-def problem_view(problem: Problem) -> NotificationView:
+def rejected_view(problem: RejectedRequest) -> NotificationView:
     status, at = Status.FAILED if problem.final else Status.RETRYING, iso(problem.at)
     return NotificationView(
         notification_id=problem.notification_id,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tidings.config.caps import Cap
 from tidings.core.ports import Runtime
-from tidings.core.repository import Documents, Seen
+from tidings.core.repository import Repository, Snapshot
 from tidings.core.store import Key, Store, Table
 from tidings.core.values import hashed
 
@@ -25,8 +25,8 @@ class _Counted:
 class Limits:
     def __init__(self, store: Store, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._windows = Documents(store, runtime, _Window, expires=lambda window: window.until)
-        self._counts = Documents(store, runtime, _Counted, expires=lambda counted: counted.until)
+        self._windows = Repository(store, runtime, _Window, expires=lambda window: window.until)
+        self._counts = Repository(store, runtime, _Counted, expires=lambda counted: counted.until)
 
     def first_in_window(self, group: Sequence[str], notification_id: str, window: float) -> str:
         """The id of the notification that holds the group's window: this one, if it was free."""
@@ -34,7 +34,7 @@ class Limits:
         ours = _Window(notification_id, round(now + window, 3))
         key = Key(Table.DELIVERIES, f"dedupe#{hashed(*group)}")
         held = self._windows.change(
-            key, lambda held: held if held and now < held.until else ours, Seen()
+            key, lambda held: held if held and now < held.until else ours, Snapshot()
         ).value
         return (held or ours).notification_id
 

@@ -14,15 +14,15 @@ from tidings.config.lanes import Lane
 from tidings.config.model import Config
 from tidings.core.channel import Channel
 from tidings.core.ports import LONGEST_DELAY, Queues, Runtime
-from tidings.core.repository import PAGE, Documents, Seen
+from tidings.core.repository import PAGE, Repository, Snapshot
 from tidings.core.status import Reason, Status
 from tidings.core.store import Key, Store, Table
 from tidings.core.time import DAY, MINUTE, sortable
 from tidings.core.values import hashed
 from tidings.notifications.delivery import Delivery
-from tidings.notifications.handle import Tracked
+from tidings.notifications.handle import DeliveryHandle
 from tidings.notifications.job import Job
-from tidings.notifications.repository import Ledger, delivery_key
+from tidings.notifications.repository import DeliveryRepository, delivery_key
 from tidings.templates.rendering import DIGEST_EVENTS, digest_parameters
 
 _EVENT = "event#"
@@ -65,29 +65,29 @@ def _key(digest_id: str, sk: str = "sealed") -> Key:
 
 class Digests:
     def __init__(
-        self, store: Store, runtime: Runtime, ledger: Ledger, queues: Queues, config: Config
+        self, store: Store, runtime: Runtime, deliveries: DeliveryRepository, queues: Queues, config: Config
     ) -> None:
         self._store = store
         self._runtime = runtime
-        self._ledger = ledger
+        self._deliveries = deliveries
         self._queues = queues
         # Long enough for a digest that spends the whole of a DLQ's 14 days there.
         self._kept = max(config.retention, 18 * DAY)
-        self._open = Documents(store, runtime, _Open, expires=lambda digest: digest.closes_at + DAY)
-        self._events = Documents(store, runtime, _Event, expires=lambda event: event.kept_until)
-        self._sealed = Documents(store, runtime, _Sealed, expires=lambda sealed: sealed.kept_until)
+        self._open = Repository(store, runtime, _Open, expires=lambda digest: digest.closes_at + DAY)
+        self._events = Repository(store, runtime, _Event, expires=lambda event: event.kept_until)
+        self._sealed = Repository(store, runtime, _Sealed, expires=lambda sealed: sealed.kept_until)
 
-    def join(self, tracked: Tracked, job: Job, lane: Lane, group: Sequence[str], window: float) -> bool:
+    def join(self, handle: DeliveryHandle, job: Job, lane: Lane, group: Sequence[str], window: float) -> bool:
         """Says whether the event now waits in a digest. If not, its row has changed: look again."""
-        row, closed = tracked.row, None
+        row, closed = handle.row, None
         if row.digest_id and row.due_at:
-            if self._list(tracked, job, _Open(row.digest_id, row.due_at), leaving=row.digest_id):
+            if self._list(handle, job, _Open(row.digest_id, row.due_at), leaving=row.digest_id):
                 return True
             closed = row.digest_id
-        while tracked.row.free and not tracked.in_conflict:
+        while handle.row.claimable and not handle.in_conflict:
             digest = self._current(Key(Table.DELIVERIES, f"window#{hashed(*group)}"), window, closed)
-            self._start(digest, job, lane, tracked.row.address)
-            if self._list(tracked, job, digest, leaving=tracked.row.digest_id):
+            self._start(digest, job, lane, handle.row.address)
+            if self._list(handle, job, digest, leaving=handle.row.digest_id):
                 return True
             closed = digest.digest_id
         return False
@@ -121,57 +121,61 @@ class Digests:
             .held(Reason.DIGEST, digest.closes_at, now, expires_at=expires_at)
             .parked_until(digest.closes_at, job.encode(now))
         )
-        made = self._ledger.change(delivery_key(digest.digest_id, lane.channel), lambda row: row or new).value
+        made = self._deliveries.change(
+            delivery_key(digest.digest_id, lane.channel), lambda row: row or new
+        ).value
         if made is new and digest.closes_at - now < LONGEST_DELAY:
             self._queues.send(lane.name, [job.encode(now)], delay=max(int(digest.closes_at - now) + 1, 0))
 
-    def _list(self, tracked: Tracked, job: Job, digest: _Open, *, leaving: str | None) -> bool:
+    def _list(self, handle: DeliveryHandle, job: Job, digest: _Open, *, leaving: str | None) -> bool:
         now = self._runtime.now()
 
         def waiting(row: Delivery) -> Delivery:
-            if not row.free or row.digest_id != leaving:
+            if not row.claimable or row.digest_id != leaving:
                 return row
             expires_at = job.expiry(row.priority, due_at=digest.closes_at)
             held = row.held(Reason.DIGEST, digest.closes_at, now, expires_at=expires_at)
             look_at = max(digest.closes_at, now) + _BACKSTOP
             return replace(held, digest_id=digest.digest_id).parked_until(look_at, job.encode(now))
 
-        row = tracked.apply(waiting)
-        if tracked.in_conflict or not row.free or row.digest_id != digest.digest_id:
+        row = handle.apply(waiting)
+        if handle.in_conflict or not row.claimable or row.digest_id != digest.digest_id:
             return False
         event = _Event(job.request.parameters, row.notification_id, digest.closes_at + self._kept)
         place = f"{_EVENT}{sortable(row.created_at)}{hashed(row.notification_id)}"
         self._events.set(_key(digest.digest_id, place), event)
         sealed, own = _key(digest.digest_id), delivery_key(digest.digest_id, row.channel)
         items = self._store.get_many([sealed, own])
-        delivery = self._ledger.rows.open(items.get(own)).value
+        delivery = self._deliveries.rows.open(items.get(own)).value
         return sealed not in items and delivery is not None and not delivery.finished
 
     def collect(self, digest_id: str, channel: Channel, *, by: float) -> dict[str, Any] | None:
         """The digest's parameters, with a count of 0 if it is empty; None if time ran out, to go on later."""
         key, new = _key(digest_id), _Sealed(self._runtime.now() + self._kept)
-        seen = self._sealed.change(key, lambda sealed: sealed or new)
-        while not (sealed := seen.value or new).read:
+        snapshot = self._sealed.change(key, lambda sealed: sealed or new)
+        while not (sealed := snapshot.value or new).read:
             if self._runtime.now() >= by:
                 return None
-            seen = self._turn_page(digest_id, channel, Seen(sealed, seen.version))
-        places = [*sealed.oldest, *([sealed.latest] if sealed.latest else [])]
-        items = self._store.get_many([_key(digest_id, place) for place in places])
+            snapshot = self._turn_page(digest_id, channel, Snapshot(sealed, snapshot.version))
+        index_keys = [*sealed.oldest, *([sealed.latest] if sealed.latest else [])]
+        items = self._store.get_many([_key(digest_id, place) for place in index_keys])
         events = {item.key.sk: self._events.decode(item.data).parameters for item in items.values()}
         oldest = [events[place] for place in sealed.oldest if place in events]
         return digest_parameters(oldest, count=sealed.count, latest=events.get(sealed.latest or "", {}))
 
-    def _turn_page(self, digest_id: str, channel: Channel, seen: Seen[_Sealed]) -> Seen[_Sealed]:
-        sealed = seen.value
+    def _turn_page(self, digest_id: str, channel: Channel, snapshot: Snapshot[_Sealed]) -> Snapshot[_Sealed]:
+        sealed = snapshot.value
         assert sealed is not None
-        places = sorted(sealed.page)
-        ours = self._runtime.each(partial(self._take, digest_id, channel), [sealed.page[at] for at in places])
-        taken = [place for place, is_ours in zip(places, ours, strict=True) if is_ours]
+        index_keys = sorted(sealed.page)
+        ours = self._runtime.each(
+            partial(self._take, digest_id, channel), [sealed.page[at] for at in index_keys]
+        )
+        taken = [place for place, is_ours in zip(index_keys, ours, strict=True) if is_ours]
         items = self._store.query(
             Table.DELIVERIES,
             digest_partition(digest_id),
             prefix=_EVENT,
-            after=max(places, default=None),
+            after=max(index_keys, default=None),
             limit=PAGE,
         )
         turned = replace(
@@ -183,7 +187,7 @@ class Digests:
             latest=taken[-1] if taken else sealed.latest,
         )
         return self._sealed.change(
-            _key(digest_id), lambda current: turned if current == sealed else None, seen
+            _key(digest_id), lambda current: turned if current == sealed else None, snapshot
         )
 
     def _take(self, digest_id: str, channel: Channel, notification_id: str) -> bool:
@@ -196,5 +200,5 @@ class Digests:
                 return row.ended(Status.EXPIRED, None, "expired before its digest was due", now)
             return row.ended(Status.DIGESTED, None, f"merged into {digest_id}", now)
 
-        row = self._ledger.change(delivery_key(notification_id, channel), taken).value
+        row = self._deliveries.change(delivery_key(notification_id, channel), taken).value
         return row is not None and row.status is Status.DIGESTED and row.digest_id == digest_id

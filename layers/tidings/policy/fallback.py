@@ -12,7 +12,7 @@ from tidings.notifications.target import ONLY
 _GIVEN_UP = (Status.FAILED, Status.SKIPPED, Status.UNDELIVERED, Status.EXPIRED)
 
 
-def fallback_turn(
+def fallback_decision(
     earlier: list[Delivery | None], *, wait: float, since: float, config: Config, now: float
 ) -> End | Hold | None:
     """What a fallback channel does, given the deliveries before it, of which some may have no row yet."""

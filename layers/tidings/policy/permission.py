@@ -15,8 +15,8 @@ from tidings.users.suppression import Suppression
 def refusal(
     recipient: Recipient, channel: Channel, category: str, suppression: Suppression, config: Config
 ) -> End | None:
-    if recipient.flaw:
-        return End(Status.FAILED, Reason.INVALID_ADDRESS, recipient.flaw)
+    if recipient.address_error:
+        return End(Status.FAILED, Reason.INVALID_ADDRESS, recipient.address_error)
     rules = category_of(config, category)
     preferences = recipient.profile and recipient.profile.preferences
     opted_out = category in suppression.unsubscribed or (

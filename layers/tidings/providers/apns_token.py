@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from pydantic import BeforeValidator
 
 from tidings.channels.outcome import Unavailable
-from tidings.core.repository import Documents
+from tidings.core.repository import Repository
 from tidings.core.store import Key, StoreError, Table
 from tidings.core.time import MINUTE
 from tidings.core.values import hashed
@@ -50,7 +50,7 @@ class ProviderToken:
 class SharedToken:
     def __init__(self, context: Context) -> None:
         self._runtime = context.runtime
-        self._tokens = Documents(
+        self._tokens = Repository(
             context.store, context.runtime, ProviderToken, expires=lambda token: token.issued_at + 60 * MINUTE
         )
         self._held: ProviderToken | None = None

@@ -24,7 +24,7 @@ _NOT_SENT = (
 )
 
 
-class Refusal(NamedTuple):
+class AwsError(NamedTuple):
     code: str
     text: str  # In lower case. It may quote the address, so it is only ever searched.
     response: Any
@@ -44,7 +44,7 @@ def watched(client: Any, runtime: Runtime) -> Any:
 
 
 def attempt(
-    call: Callable[[], Outcome], classify: Callable[[Refusal], Outcome | None], runtime: Runtime
+    call: Callable[[], Outcome], classify: Callable[[AwsError], Outcome | None], runtime: Runtime
 ) -> Outcome:
     """`classify` knows the service's own 4xx codes. Any other 4xx is a fault in our set-up."""
     try:
@@ -57,7 +57,7 @@ def attempt(
         if status == 429 or "Throttl" in code or code == "TooManyRequestsException":
             headers = fields.part(error.response, "ResponseMetadata", "HTTPHeaders") or {}
             return Throttled(code, retry_after(headers, runtime.now()))
-        refusal = Refusal(code, fields.text(error.response, "Error", "Message").lower(), error.response)
+        refusal = AwsError(code, fields.text(error.response, "Error", "Message").lower(), error.response)
         return classify(refusal) or Unavailable(code)
     except exceptions.ParamValidationError:
         return Rejected("ParamValidationError")

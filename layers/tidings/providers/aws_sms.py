@@ -4,12 +4,12 @@ from typing import Any
 
 from tidings.channels.message import Message, SmsContent
 from tidings.channels.outcome import Accepted, Outcome, Rejected, Unavailable
-from tidings.channels.receipt import Cause, Feedback, Receipt, Report
+from tidings.channels.receipt import Cause, Feedback, Receipt, ReceiptStatus
 from tidings.config.providers import AwsSms
 from tidings.core.channel import Channel
 from tidings.core.status import Reason
 from tidings.providers import fields
-from tidings.providers.aws_call import Refusal, attempt, sending_client
+from tidings.providers.aws_call import AwsError, attempt, sending_client
 from tidings.providers.context import Context
 from tidings.providers.keywords import consent
 from tidings.providers.statuses import life_left
@@ -67,7 +67,7 @@ class AwsSmsProvider:
 build = AwsSmsProvider
 
 
-def _classify(refusal: Refusal) -> Outcome:
+def _classify(refusal: AwsError) -> Outcome:
     why = fields.text(refusal.response, "Reason")
     code = fields.code(refusal.code, why)
     if why == "DESTINATION_PHONE_NUMBER_OPTED_OUT":
@@ -97,11 +97,14 @@ def read_event(event: Any) -> list[Feedback] | None:
     state, reason = kind.removeprefix("TEXT_"), None
     # Where a carrier reports nothing from the handset, its own acceptance is the last word.
     if state == "DELIVERED" or (state == "SUCCESSFUL" and fields.part(event, "isFinal") is True):
-        report = Report.DELIVERED
+        report = ReceiptStatus.DELIVERED
     elif state in _UNDER_WAY:
-        report = Report.SENT
+        report = ReceiptStatus.SENT
     elif state in _FAILURES:
-        report, reason = Report.UNDELIVERED, Reason.INVALID_ADDRESS if state == "INVALID" else Reason.REJECTED
+        report, reason = (
+            ReceiptStatus.UNDELIVERED,
+            Reason.INVALID_ADDRESS if state == "INVALID" else Reason.REJECTED,
+        )
     else:
         return []
     ref, at = fields.ref(event, "context", fields.REF), fields.epoch(event, "eventTimestamp", per_second=1000)

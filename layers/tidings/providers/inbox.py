@@ -11,7 +11,7 @@ from tidings.config import providers as provider_settings
 from tidings.core.store import StoreError
 from tidings.core.values import hashed
 from tidings.inbox.connections import Connections, Sockets
-from tidings.inbox.items import Inbox, Shelf
+from tidings.inbox.items import Inbox, ItemState
 from tidings.providers.context import Context
 
 # An item fits one WebSocket frame, and a page of 100 fits one Lambda response.
@@ -35,7 +35,7 @@ class InboxProvider:
             return Unknown("StoreError")
         if item is None:
             return Rejected("UserErased")
-        if item.shelf is Shelf.UNREAD:
+        if item.state is ItemState.UNREAD:
             Connections(store, runtime).tell(self.sockets, user, item, within=self.live_seconds)
         return Accepted(item.id, delivered=True)
 

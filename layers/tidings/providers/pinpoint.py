@@ -19,7 +19,7 @@ from tidings.channels.outcome import (
 from tidings.config.providers import Pinpoint
 from tidings.core.status import Reason
 from tidings.providers import fields, push
-from tidings.providers.aws_call import Refusal, attempt, sending_client
+from tidings.providers.aws_call import AwsError, attempt, sending_client
 from tidings.providers.context import Context
 from tidings.providers.statuses import life_left
 
@@ -74,7 +74,7 @@ def _for_google(message: Message, now: float) -> dict[str, Any] | None:
     return body and {"GCMMessage": {"RawContent": to_json({"fcmV1Message": {"message": body}}).decode()}}
 
 
-def _classify(refusal: Refusal) -> Outcome | None:
+def _classify(refusal: AwsError) -> Outcome | None:
     return (
         Rejected(refusal.code)
         if refusal.code in ("BadRequestException", "PayloadTooLargeException")

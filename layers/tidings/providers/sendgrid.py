@@ -12,7 +12,7 @@ from pydantic_core import to_json
 
 from tidings.channels.message import Message
 from tidings.channels.outcome import Accepted, Outcome, Rejected, Unavailable, Unknown
-from tidings.channels.receipt import Cause, Feedback, Receipt, Report
+from tidings.channels.receipt import Cause, Feedback, Receipt, ReceiptStatus
 from tidings.config.fields import Mailbox
 from tidings.config.providers import SendGrid
 from tidings.core.channel import Channel
@@ -142,19 +142,19 @@ def _receipt(event: Any) -> Receipt | None:
     reason, suppress = None, None
     match kind:
         case "processed" | "deferred":
-            report = Report.SENT
+            report = ReceiptStatus.SENT
         case "delivered":
-            report = Report.DELIVERED
+            report = ReceiptStatus.DELIVERED
         case "bounce" if form in ("bounce", ""):
-            report, reason, suppress = Report.UNDELIVERED, Reason.INVALID_ADDRESS, Cause.HARD_BOUNCE
+            report, reason, suppress = ReceiptStatus.UNDELIVERED, Reason.INVALID_ADDRESS, Cause.HARD_BOUNCE
         case "dropped" if fields.text(event, "reason") in ("Invalid", "Bounced Address"):
-            report, reason = Report.UNDELIVERED, Reason.INVALID_ADDRESS
+            report, reason = ReceiptStatus.UNDELIVERED, Reason.INVALID_ADDRESS
         case "bounce" | "dropped":
-            report, reason = Report.UNDELIVERED, Reason.REJECTED
+            report, reason = ReceiptStatus.UNDELIVERED, Reason.REJECTED
         case "spamreport":
-            report, suppress = Report.COMPLAINED, Cause.COMPLAINT
+            report, suppress = ReceiptStatus.COMPLAINED, Cause.COMPLAINT
         case "unsubscribe":
-            report, suppress = Report.SENT, Cause.MARKETING_STOP
+            report, suppress = ReceiptStatus.SENT, Cause.MARKETING_STOP
         case _:
             return None
     ref = fields.ref(event, fields.REF)

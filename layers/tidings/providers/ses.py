@@ -4,13 +4,13 @@ from typing import Any
 
 from tidings.channels.message import Message
 from tidings.channels.outcome import Accepted, Outcome, Rejected, Throttled, Unavailable
-from tidings.channels.receipt import Cause, Feedback, Receipt, Report
+from tidings.channels.receipt import Cause, Feedback, Receipt, ReceiptStatus
 from tidings.config.providers import Ses
 from tidings.core.channel import Channel
 from tidings.core.parsing import Invalid
 from tidings.core.status import Reason
 from tidings.providers import fields
-from tidings.providers.aws_call import Refusal, attempt, sending_client
+from tidings.providers.aws_call import AwsError, attempt, sending_client
 from tidings.providers.context import Context
 from tidings.providers.mail import Mail, compose, header_form
 from tidings.providers.webhook import NoWebhook, Post
@@ -84,7 +84,7 @@ def _simple(mail: Mail) -> dict[str, Any]:
     return simple
 
 
-def _classify(refusal: Refusal, mail: Mail) -> Outcome | None:
+def _classify(refusal: AwsError, mail: Mail) -> Outcome | None:
     code, text, _ = refusal
     if code == "LimitExceededException":
         return Throttled(code)
@@ -111,11 +111,11 @@ def read_event(event: Any) -> list[Feedback] | None:
     code, reason, suppress = fields.code(kind.replace(" ", "")), None, None
     match kind:
         case "Send" | "DeliveryDelay":
-            report = Report.SENT
+            report = ReceiptStatus.SENT
         case "Delivery":
-            report = Report.DELIVERED
+            report = ReceiptStatus.DELIVERED
         case "Bounce":
-            report = Report.UNDELIVERED
+            report = ReceiptStatus.UNDELIVERED
             lasting, cause = fields.text(detail, "bounceType"), fields.text(detail, "bounceSubType")
             code = fields.code(kind, lasting, cause)
             reason = Reason.INVALID_ADDRESS if lasting == "Permanent" else Reason.REJECTED
@@ -123,11 +123,11 @@ def read_event(event: Any) -> list[Feedback] | None:
             if lasting == "Permanent" and cause in ("General", "NoEmail"):
                 suppress = Cause.HARD_BOUNCE
         case "Complaint" if cause := fields.text(detail, "complaintSubType"):
-            report, reason, code = Report.UNDELIVERED, Reason.REJECTED, fields.code(kind, cause)
+            report, reason, code = ReceiptStatus.UNDELIVERED, Reason.REJECTED, fields.code(kind, cause)
         case "Complaint" if fields.text(detail, "complaintFeedbackType") != "not-spam":
-            report, suppress = Report.COMPLAINED, Cause.COMPLAINT
+            report, suppress = ReceiptStatus.COMPLAINED, Cause.COMPLAINT
         case "Reject" | "Rendering Failure":
-            report, reason = Report.UNDELIVERED, Reason.REJECTED
+            report, reason = ReceiptStatus.UNDELIVERED, Reason.REJECTED
         case _:
             return []
     ref = fields.ref(fields.first(event, "mail", "tags", fields.REF))

@@ -5,12 +5,12 @@ from typing import Any
 
 from tidings.channels.message import Message, SmsContent
 from tidings.channels.outcome import Accepted, Outcome, Rejected, Unavailable
-from tidings.channels.receipt import Cause, Feedback, Receipt, Report
+from tidings.channels.receipt import Cause, Feedback, Receipt, ReceiptStatus
 from tidings.config.providers import Sns
 from tidings.core.channel import Channel
 from tidings.core.status import Reason
 from tidings.providers import fields
-from tidings.providers.aws_call import Refusal, attempt, sending_client
+from tidings.providers.aws_call import AwsError, attempt, sending_client
 from tidings.providers.context import Context
 
 
@@ -43,7 +43,7 @@ class SnsProvider:
 build = SnsProvider
 
 
-def _classify(refusal: Refusal) -> Outcome | None:
+def _classify(refusal: AwsError) -> Outcome | None:
     code, text, _ = refusal
     if code not in ("InvalidParameter", "ParameterValueInvalid", "ValidationException"):
         return None
@@ -64,8 +64,8 @@ def read_event(event: Any) -> list[Feedback] | None:
         return None
     at = fields.instant(fields.text(event, "notification", "timestamp") + "Z")
     if status == "SUCCESS":
-        return [Receipt(Channel.SMS, Report.DELIVERED, status, None, message_id, at)]
+        return [Receipt(Channel.SMS, ReceiptStatus.DELIVERED, status, None, message_id, at)]
     why = fields.text(event, "delivery", "providerResponse").lower()
     reason = Reason.INVALID_ADDRESS if "invalid phone number" in why else Reason.REJECTED
     stop = Cause.STOP if "opted out" in why else None
-    return [Receipt(Channel.SMS, Report.UNDELIVERED, status, None, message_id, at, reason, stop)]
+    return [Receipt(Channel.SMS, ReceiptStatus.UNDELIVERED, status, None, message_id, at, reason, stop)]

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from tidings.channels.message import Message, SmsContent
 from tidings.channels.outcome import Accepted, Outcome, Rejected, Throttled, Unavailable, Unknown
-from tidings.channels.receipt import Cause, Feedback, Receipt, Report
+from tidings.channels.receipt import Cause, Feedback, Receipt, ReceiptStatus
 from tidings.config.providers import Twilio
 from tidings.core.channel import Channel
 from tidings.core.parsing import Invalid, Shape
@@ -24,11 +24,11 @@ _RETRIES = "#rc=3&rp=ct,rt,5xx"
 _OPTED_OUT = "21610"
 _OUR_FAULT = {"20003", "20005", "20404", "21212", "21603", "21606", "21609", "21701", "21703", "21704"}
 _REPORTS = {
-    **dict.fromkeys(("accepted", "scheduled", "queued", "sending", "sent"), Report.SENT),
-    **dict.fromkeys(("undelivered", "failed", "canceled"), Report.UNDELIVERED),
-    "partially_delivered": Report.SENT,
-    "delivered": Report.DELIVERED,
-    "read": Report.READ,
+    **dict.fromkeys(("accepted", "scheduled", "queued", "sending", "sent"), ReceiptStatus.SENT),
+    **dict.fromkeys(("undelivered", "failed", "canceled"), ReceiptStatus.UNDELIVERED),
+    "partially_delivered": ReceiptStatus.SENT,
+    "delivered": ReceiptStatus.DELIVERED,
+    "read": ReceiptStatus.READ,
 }
 
 
@@ -127,7 +127,7 @@ def read_post(settings: Twilio, context: Context, post: Post) -> list[Feedback]:
     if status not in _REPORTS:
         return []
     report, error, reason = _REPORTS[status], form.get("ErrorCode", ""), None
-    if report is Report.UNDELIVERED:
+    if report is ReceiptStatus.UNDELIVERED:
         reason = Reason.INVALID_ADDRESS if error in ("30005", "30006") else Reason.REJECTED
     return [
         Receipt(

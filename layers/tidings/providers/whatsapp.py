@@ -6,26 +6,26 @@ from pydantic_core import to_json
 
 from tidings.channels.message import Message, WhatsAppContent
 from tidings.channels.outcome import Accepted, Outcome, Rejected
-from tidings.channels.receipt import Cause, Consent, Feedback, Receipt, Report
+from tidings.channels.receipt import Cause, Consent, Feedback, Receipt, ReceiptStatus
 from tidings.config.providers import WhatsApp
 from tidings.core.channel import Channel
 from tidings.core.status import Reason
 from tidings.providers import fields
-from tidings.providers.aws_call import Refusal, attempt, sending_client
+from tidings.providers.aws_call import AwsError, attempt, sending_client
 from tidings.providers.context import Context
 from tidings.providers.keywords import consent, e164
 
 # Meta's statuses and AWS's own, each with its code.
 _REPORTS = {
-    "accepted": (Report.SENT, "accepted"),
-    "sent": (Report.SENT, "sent"),
-    "delivered": (Report.DELIVERED, "delivered"),
-    "read": (Report.READ, "read"),
-    "played": (Report.READ, "played"),
-    "failed": (Report.UNDELIVERED, "failed"),
-    "WhatsApp Message Handover Succeeded": (Report.SENT, "handed_over"),
-    "WhatsApp Message Handover Failed": (Report.UNDELIVERED, "handover_failed"),
-    "Message retries exhausted, dropping message.": (Report.UNDELIVERED, "retries_exhausted"),
+    "accepted": (ReceiptStatus.SENT, "accepted"),
+    "sent": (ReceiptStatus.SENT, "sent"),
+    "delivered": (ReceiptStatus.DELIVERED, "delivered"),
+    "read": (ReceiptStatus.READ, "read"),
+    "played": (ReceiptStatus.READ, "played"),
+    "failed": (ReceiptStatus.UNDELIVERED, "failed"),
+    "WhatsApp Message Handover Succeeded": (ReceiptStatus.SENT, "handed_over"),
+    "WhatsApp Message Handover Failed": (ReceiptStatus.UNDELIVERED, "handover_failed"),
+    "Message retries exhausted, dropping message.": (ReceiptStatus.UNDELIVERED, "retries_exhausted"),
 }
 _UNDELIVERABLE = "131026"
 _STOPPED_MARKETING = "131050"
@@ -73,7 +73,7 @@ def _for_meta(message: Message) -> dict[str, Any]:
     }
 
 
-def _classify(refusal: Refusal) -> Outcome | None:
+def _classify(refusal: AwsError) -> Outcome | None:
     code, text, _ = refusal
     if code not in ("ValidationException", "InvalidParametersException"):
         return None
@@ -106,7 +106,7 @@ def _status(status: Any) -> list[Feedback]:
     report, name = known
     error = fields.text(fields.first(status, "errors"), "code")
     reason = None
-    if report is Report.UNDELIVERED:
+    if report is ReceiptStatus.UNDELIVERED:
         reason = Reason.INVALID_ADDRESS if error == _UNDELIVERABLE else Reason.REJECTED
     stop = Cause.MARKETING_STOP if error == _STOPPED_MARKETING else None
     at = fields.epoch(status, "timestamp")

@@ -12,7 +12,7 @@ from tidings.core.metrics import Metric
 from tidings.core.ports import Runtime, Telemetry
 from tidings.core.values import Priority
 from tidings.ratelimit.circuit import Admission, Circuit
-from tidings.ratelimit.ports import GateItem, GateItems
+from tidings.ratelimit.ports import LimiterItem, LimiterStore
 
 # How far ahead each priority may book. The more urgent always finds room beyond the less.
 _HORIZON = {Priority.CRITICAL: 3.0, Priority.TRANSACTIONAL: 0.6, Priority.BULK: 0.2}
@@ -26,7 +26,7 @@ _RATE_PER_ITEM = 500
 _LOOK_EVERY = {Priority.CRITICAL: 0.25, Priority.TRANSACTIONAL: 1.0, Priority.BULK: 2.0}
 
 
-def gate_keys(provider: ProviderSettings) -> list[str]:
+def limiter_keys(provider: ProviderSettings) -> list[str]:
     return [f"gate#{provider.name}#{part}" for part in range(math.ceil(provider.rate / _RATE_PER_ITEM))]
 
 
@@ -50,7 +50,7 @@ class _Line:
         self,
         provider: ProviderSettings,
         priority: Priority,
-        items: GateItems,
+        items: LimiterStore,
         runtime: Runtime,
         telemetry: Telemetry,
     ) -> None:
@@ -60,7 +60,7 @@ class _Line:
         self._runtime = runtime
         self._telemetry = telemetry
         self._lock = runtime.lock()
-        self._keys = gate_keys(provider)
+        self._keys = limiter_keys(provider)
         self._interval = len(self._keys) / provider.rate
         self._slots: deque[Slot] = deque()
         self._later = _Later(0, blocked=False)
@@ -68,13 +68,13 @@ class _Line:
         # How long after asking this worker can really send. It grows while slots are missed.
         self._lead = 0.0
         self._key = self._any_key()
-        self._item = GateItem()
+        self._item = LimiterItem()
         self._circuit = Circuit()
 
     def _any_key(self) -> str:
         return self._keys[int(self._runtime.random() * len(self._keys))]
 
-    def _learn(self, item: GateItem) -> None:
+    def _learn(self, item: LimiterItem) -> None:
         if item.circuit != self._item.circuit:
             self._circuit = Circuit.decode(item.circuit)
         self._item = item
@@ -197,14 +197,14 @@ class _Line:
                     self._items.swap_circuit(key, old=old, new=opened.encode())
 
 
-class Gate:
+class RateLimiter:
     """The gate as the workers of one lane meet it."""
 
     def __init__(
         self,
         providers: Sequence[ProviderSettings],
         priority: Priority,
-        items: GateItems,
+        items: LimiterStore,
         runtime: Runtime,
         telemetry: Telemetry,
     ) -> None:
@@ -251,9 +251,9 @@ class Gate:
         self._lines[slot.provider.name].report(slot, outcome, delivery)
 
 
-def state_of(items: GateItems, provider: ProviderSettings, now: float) -> str:
+def state_of(items: LimiterStore, provider: ProviderSettings, now: float) -> str:
     """For an operator: paused, open, throttled or ok. The worst of a provider's items speaks for it."""
-    parts = [Circuit.decode(items.read(key).circuit) for key in gate_keys(provider)]
+    parts = [Circuit.decode(items.read(key).circuit) for key in limiter_keys(provider)]
     if any(part.paused for part in parts):
         return "paused"
     if any(part.block for part in parts):
@@ -261,10 +261,10 @@ def state_of(items: GateItems, provider: ProviderSettings, now: float) -> str:
     return "throttled" if any(part.blocked_until > now for part in parts) else "ok"
 
 
-def set_paused(items: GateItems, provider: ProviderSettings, *, paused: bool) -> None:
+def set_paused(items: LimiterStore, provider: ProviderSettings, *, paused: bool) -> None:
     """An operator's switch. Resuming also closes an open circuit."""
     new = Circuit(paused=paused).encode()
-    for key in gate_keys(provider):
+    for key in limiter_keys(provider):
         item = items.read(key)
         while item.circuit != new:
             item = items.swap_circuit(key, old=item.circuit, new=new)

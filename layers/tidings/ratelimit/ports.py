@@ -3,24 +3,24 @@
 from typing import NamedTuple, Protocol
 
 
-class GateItem(NamedTuple):
+class LimiterItem(NamedTuple):
     next_free: float = 0.0
     circuit: str = ""
 
 
-class GateItems(Protocol):
+class LimiterStore(Protocol):
     """The items that hold each provider's next free send time and its circuit."""
 
-    def read(self, key: str) -> GateItem: ...
+    def read(self, key: str) -> LimiterItem: ...
 
     def lease(
         self, key: str, *, earliest: float, latest: float, span: float, circuit: str
-    ) -> tuple[bool, GateItem]:
+    ) -> tuple[bool, LimiterItem]:
         """Takes `span` seconds from the next free time or from `earliest`, whichever is later.
 
         It is refused if the next free time is past `latest`, or the circuit is no longer `circuit`.
         Either way it gives the item as it then stands.
         """
 
-    def swap_circuit(self, key: str, *, old: str, new: str) -> GateItem:
+    def swap_circuit(self, key: str, *, old: str, new: str) -> LimiterItem:
         """Writes `new` if the circuit is still `old`, and gives the item as it then stands."""

@@ -16,7 +16,7 @@ def counted_queues(config: Config) -> dict[Metric, list[str]]:
     }
 
 
-def take_census(config: Config, queues: Queues, runtime: Runtime, telemetry: Telemetry) -> None:
+def record_dlq_depths(config: Config, queues: Queues, runtime: Runtime, telemetry: Telemetry) -> None:
     for metric, names in counted_queues(config).items():
         # Messages in flight count too: someone who is looking at a dead letter has not dealt with it.
         telemetry.record(metric, sum(map(sum, runtime.each(queues.depth, names))))

@@ -8,14 +8,14 @@ from tidings.config.lanes import SWEEPER, Lane
 from tidings.config.model import Config
 from tidings.core.metrics import Metric
 from tidings.core.ports import Queues, Runtime, Telemetry
-from tidings.core.repository import PAGE, Seen
+from tidings.core.repository import PAGE, Snapshot
 from tidings.core.status import Reason, Status
 from tidings.core.store import Index, Key, Store
 from tidings.core.time import sortable
 from tidings.core.values import FORMAT
 from tidings.notifications.delivery import Delivery
 from tidings.notifications.job import read_body, read_job
-from tidings.notifications.repository import DUE_SHARDS, Ledger
+from tidings.notifications.repository import DUE_SHARDS, DeliveryRepository
 
 # Short of a minute, so that a shard's backlog has one sweeper at a time.
 _DRAIN_SECONDS = 50
@@ -27,14 +27,14 @@ class Sweeper:
         store: Store,
         runtime: Runtime,
         telemetry: Telemetry,
-        ledger: Ledger,
+        deliveries: DeliveryRepository,
         queues: Queues,
         config: Config,
     ) -> None:
         self._store = store
         self._runtime = runtime
         self._telemetry = telemetry
-        self._ledger = ledger
+        self._deliveries = deliveries
         self._queues = queues
         self._config = config
 
@@ -58,13 +58,13 @@ class Sweeper:
         now = self._runtime.now()
         page = self._store.find(Index.DUE, str(shard), after=after, limit=PAGE)
         due = [found for found in page if found.sort < sortable(now)]
-        rows: dict[Key, Seen[Delivery]] = {}
+        rows: dict[Key, Snapshot[Delivery]] = {}
         bodies: dict[str, list[str]] = defaultdict(list)
         for key, item in self._store.get_many([found.key for found in due]).items():
-            seen = self._ledger.rows.open(item)
+            snapshot = self._deliveries.rows.open(item)
             # The index lags: the row itself says whether it is still parked.
-            if (row := seen.value) and row.parked and row.parked.until <= now:
-                rows[key] = seen
+            if (row := snapshot.value) and row.parked and row.parked.until <= now:
+                rows[key] = snapshot
                 if row.channel in self._config.channels:
                     job = read_job(read_body(row.parked.job), sent_at=0)
                     bodies[Lane(row.channel, row.priority).name].append(job.encode(now))
@@ -74,8 +74,8 @@ class Sweeper:
         self._runtime.each(lambda key: self._unpark(key, rows[key]), rows)
         return due[-1].sort if len(due) == PAGE else None
 
-    def _unpark(self, key: Key, seen: Seen[Delivery]) -> None:
-        queued = seen.value and seen.value.parked
+    def _unpark(self, key: Key, snapshot: Snapshot[Delivery]) -> None:
+        queued = snapshot.value and snapshot.value.parked
 
         def unparked(row: Delivery | None) -> Delivery | None:
             if row is None or row.parked != queued:
@@ -85,4 +85,4 @@ class Sweeper:
                 row = row.ended(Status.SKIPPED, Reason.CHANNEL_NOT_CONFIGURED, detail, self._runtime.now())
             return replace(row, parked=None)
 
-        self._ledger.change(key, unparked, seen)
+        self._deliveries.change(key, unparked, snapshot)

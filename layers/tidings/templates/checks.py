@@ -10,11 +10,18 @@ from pydantic_core import to_json
 from tidings.channels.message import Content, EmailContent, PushContent, SmsContent
 from tidings.channels.sms_segments import outside_gsm, sms_size
 from tidings.config.model import Config
-from tidings.core.parsing import Flaw, nearest
+from tidings.core.parsing import FieldError, nearest
 from tidings.templates.liquid import Unrenderable, environment, parsed
 from tidings.templates.liquid_variables import Use, uses
 from tidings.templates.model import Template
-from tidings.templates.rendering import Reader, RenderError, digest_parameters, render, render_key, variables
+from tidings.templates.rendering import (
+    RenderError,
+    TemplateContext,
+    digest_parameters,
+    render,
+    render_key,
+    variables,
+)
 
 _PUSH_BYTES = 4096
 _GMAIL_CLIPS_AT = 102 * 1024
@@ -30,8 +37,8 @@ _SINGLE_BRACES = re.compile(r"\{ *([^\W\d][\w.]*) *\}")
 class Findings:
     """A template with errors is not published. Warnings are for its author to judge."""
 
-    errors: list[Flaw] = field(default_factory=list)
-    warnings: list[Flaw] = field(default_factory=list)
+    errors: list[FieldError] = field(default_factory=list)
+    warnings: list[FieldError] = field(default_factory=list)
 
 
 def _texts(name: str, value: Any) -> Iterator[tuple[str, str]]:
@@ -64,23 +71,23 @@ def paths_read(template: Template) -> set[str]:
     return {str(use) for _, use in _parsed_uses(template)}
 
 
-def basic_flaws(template: Template, config: Config) -> list[Flaw]:
+def static_errors(template: Template, config: Config) -> list[FieldError]:
     """What would fail whatever the parameters: the category, syntax and filters."""
-    flaws = []
+    errors = []
     if template.category not in config.categories:
         hint = nearest(template.category, config.categories) or "."
         advice = f"is not in tidings.toml{hint} To add it, write [categories.{template.category[:40]}] there"
-        flaws.append(Flaw("category", advice))
+        errors.append(FieldError("category", advice))
     known = environment(html=False).filters
     for name, source in _sources(template):
         try:
             used = parsed(source).analyze().filters
         except Unrenderable as error:
-            flaws.append(Flaw(name, str(error)))
+            errors.append(FieldError(name, str(error)))
             continue
         for unknown in sorted(used.keys() - known.keys()):
-            flaws.append(Flaw(name, f"there is no filter named {unknown}{nearest(unknown, known)}"))
-    return flaws
+            errors.append(FieldError(name, f"there is no filter named {unknown}{nearest(unknown, known)}"))
+    return errors
 
 
 def sample_parameters(template: Template, given: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -92,9 +99,9 @@ def sample_parameters(template: Template, given: dict[str, Any] | None = None) -
     return {**digest_parameters([parameters] * 3), **chosen}
 
 
-def sample_reader(
+def sample_context(
     template: Template, config: Config, parameters: dict[str, Any], locale: str | None = None
-) -> Reader:
+) -> TemplateContext:
     """An invented person, with whatever the sample gives as `user`, and [name] for a name that it lacks."""
     given = parameters["user"] if isinstance(parameters.get("user"), dict) else {}
     attributes: dict[str, Any] = {}
@@ -110,7 +117,7 @@ def sample_reader(
     stated = given.get("attributes")
     attributes |= {**given, **(stated if isinstance(stated, dict) else {})}
     category = config.categories.get(template.category)
-    return Reader(
+    return TemplateContext(
         {**_SAMPLE_USER, **given, "attributes": attributes},
         locale or config.default_locale,
         config.default_time_zone,
@@ -136,16 +143,16 @@ def _variable_findings(template: Template, names: dict[str, Any], found: Finding
         if use.path[0] == "user":
             if not use.optional and use.path[1:2] not in [(), ("locale",), ("timeZone",), ("id",)]:
                 advice = f"fails for a person with no {use}; give it a default: {{{{ {use} | default: … }}}}"
-                found.warnings.append(Flaw(name, advice))
+                found.warnings.append(FieldError(name, advice))
         elif use.path == ("unsubscribe_url",) and "unsubscribe_url" not in names:
             if not use.optional:
-                found.errors.append(Flaw(name, "unsubscribe_url is set only in a marketing category"))
+                found.errors.append(FieldError(name, "unsubscribe_url is set only in a marketing category"))
         elif advice_or_none := _absent(use, names):
-            (found.warnings if use.optional else found.errors).append(Flaw(name, advice_or_none))
+            (found.warnings if use.optional else found.errors).append(FieldError(name, advice_or_none))
     for name, source in _sources(template):
         for word in _SINGLE_BRACES.findall(_LIQUID.sub(" ", source)):
             advice = f"{{{word}}} would be sent as it is; for the value, write {{{{ {word} }}}}"
-            found.errors.append(Flaw(name, advice))
+            found.errors.append(FieldError(name, advice))
 
 
 def size_findings(name: str, content: Content, found: Findings) -> None:
@@ -154,35 +161,37 @@ def size_findings(name: str, content: Content, found: Findings) -> None:
             advice = f"needs {size.segments} {size.encoding} segments, and each is charged"
             if odd := outside_gsm(text):
                 advice += f"; it is UCS-2 because of {', '.join(map(repr, odd[:5]))}"
-            found.warnings.append(Flaw(f"{name}.text", advice))
+            found.warnings.append(FieldError(f"{name}.text", advice))
         case PushContent() if (length := len(to_json(asdict(content)))) > _PUSH_BYTES:
-            found.errors.append(Flaw(name, f"is about {length:,} bytes, and a push holds {_PUSH_BYTES:,}"))
+            found.errors.append(
+                FieldError(name, f"is about {length:,} bytes, and a push holds {_PUSH_BYTES:,}")
+            )
         case EmailContent(html=str(html)) if (length := len(html.encode())) > _GMAIL_CLIPS_AT:
             advice = f"is {length:,} bytes, and Gmail hides what comes after {_GMAIL_CLIPS_AT:,}"
-            found.warnings.append(Flaw(f"{name}.html", advice))
+            found.warnings.append(FieldError(f"{name}.html", advice))
 
 
 def check_template(template: Template, config: Config) -> Findings:
     """Checks every section of every locale, and renders each with the sample."""
-    found = Findings(basic_flaws(template, config))
+    found = Findings(static_errors(template, config))
     parameters = sample_parameters(template)
-    reader = sample_reader(template, config, parameters)
+    reader = sample_context(template, config, parameters)
     _variable_findings(template, variables(parameters, reader), found)
-    explained = {flaw.field for flaw in found.errors}
+    explained = {each.field for each in found.errors}
     failures = []
     for name, window in (("dedupe", template.dedupe), ("digest", template.digest)):
         try:
             if window and window.key:
                 render_key(window.key, template.sample, reader)
         except RenderError as error:
-            failures.append(Flaw(f"{name}.key", error.reason))
+            failures.append(FieldError(f"{name}.key", error.reason))
     # Without its locales, so that the default sections are met whatever the default locale is.
     plain = template.model_copy(update={"locales": {}})
     for name, tag, channel, _ in template.sections():
-        local = Reader(reader.user, tag or reader.locale, reader.time_zone, reader.unsubscribe_url)
+        local = TemplateContext(reader.user, tag or reader.locale, reader.time_zone, reader.unsubscribe_url)
         try:
             size_findings(name, render(template if tag else plain, channel, parameters, local), found)
         except RenderError as error:
-            failures.append(Flaw(error.field, error.reason))
-    found.errors += [flaw for flaw in failures if flaw.field not in explained]
+            failures.append(FieldError(error.field, error.reason))
+    found.errors += [each for each in failures if each.field not in explained]
     return Findings(list(dict.fromkeys(found.errors)), list(dict.fromkeys(found.warnings)))

@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_camel, to_snake
 from pydantic_core import to_json
 
 from tidings.core.channel import Channel
-from tidings.core.parsing import Flaw, Invalid, Settings, Shape, TooLarge, check_limits, read_json
+from tidings.core.parsing import FieldError, Invalid, Settings, Shape, TooLarge, check_limits, read_json
 from tidings.core.time import DAY, Duration
 from tidings.core.values import Locale, Priority, hashed
 
@@ -181,11 +181,11 @@ class Template(Sections):
 
     def as_json(self) -> dict[str, Any]:
         """In camelCase, for the HTTP API."""
-        return respelled({"priority": self.priority.value, **self.dump()}, to_camel)
+        return with_keys_recased({"priority": self.priority.value, **self.dump()}, to_camel)
 
 
 @dataclass(frozen=True)
-class Versioned:
+class TemplateVersion:
     version: str
     template: Template
 
@@ -194,7 +194,7 @@ class Versioned:
         return cls(hashed(json.dumps(template.dump(), sort_keys=True))[:12], template)
 
 
-def respelled(data: dict[str, Any], spell: Callable[[str], str] = to_snake) -> dict[str, Any]:
+def with_keys_recased(data: dict[str, Any], spell: Callable[[str], str] = to_snake) -> dict[str, Any]:
     """A template's own keys in another case. The keys of `sample` and of push `data` are the author's."""
 
     def keys(table: Any) -> Any:
@@ -223,10 +223,10 @@ def check_layout(html: str) -> None:
 
 def self_contained(
     template: Template, *, layout: Callable[[str], str], file: Callable[[str], str]
-) -> Versioned:
+) -> TemplateVersion:
     """The template with its HTML files and layouts folded in. Either look-up may raise `Invalid`."""
     data = template.dump()
-    flaws = []
+    errors = []
     for name, tag, _, section in template.sections():
         if not isinstance(section, Email) or not (section.html_file or section.layout):
             continue
@@ -238,12 +238,12 @@ def self_contained(
                 before, after = _CONTENT_SLOT.split(layout(section.layout), maxsplit=1)
                 html = before + html + after
         except Invalid as error:
-            flaws.append(Flaw(f"{name}.{key}", str(error)))
+            errors.append(FieldError(f"{name}.{key}", str(error)))
             continue
         group = data["locales"][tag] if tag else data
         group["email"] = {"subject": section.subject, "text": section.text, "html": html}
-    if flaws:
-        raise Invalid(*flaws)
+    if errors:
+        raise Invalid(*errors)
     if (size := len(to_json(data))) > MAX_TEMPLATE_BYTES:
         raise TooLarge.at("", f"the template is {size:,} bytes, and the limit is {MAX_TEMPLATE_BYTES:,}")
-    return Versioned.of(Template.parse(data))
+    return TemplateVersion.of(Template.parse(data))

@@ -9,8 +9,8 @@ from tidings.channels.message import Content, SmsContent
 from tidings.channels.sms_segments import sms_size
 from tidings.config.model import Config
 from tidings.core.channel import Channel
-from tidings.core.parsing import Flaw, Invalid
-from tidings.templates.checks import Findings, sample_parameters, sample_reader, size_findings
+from tidings.core.parsing import FieldError, Invalid
+from tidings.templates.checks import Findings, sample_context, sample_parameters, size_findings
 from tidings.templates.model import Template
 from tidings.templates.rendering import RenderError, render
 
@@ -18,7 +18,7 @@ from tidings.templates.rendering import RenderError, render
 @dataclass(frozen=True)
 class Preview:
     channels: dict[str, dict[str, Any]]  # By section name: each one's fields, ready for JSON.
-    warnings: list[Flaw]
+    warnings: list[FieldError]
 
 
 def content_fields(content: Content) -> dict[str, Any]:
@@ -36,13 +36,13 @@ def preview_template(
 ) -> Preview:
     """`parameters` are laid over the sample. Raises `Invalid` for what cannot be rendered."""
     values = sample_parameters(template, parameters)
-    reader = sample_reader(template, config, values, locale)
+    reader = sample_context(template, config, values, locale)
     channels, found, failures = {}, Findings(), []
     for one in [channel] if channel else template.channels:
         try:
             content = render(template, one, values, reader)
         except RenderError as error:
-            failures.append(Flaw(error.field, error.reason))
+            failures.append(FieldError(error.field, error.reason))
             continue
         channels[one.lower()] = content_fields(content)
         size_findings(template.section(one, reader.locale)[0], content, found)

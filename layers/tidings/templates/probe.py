@@ -3,17 +3,17 @@
 from functools import cache
 
 from tidings.config.providers import AwsSms, ProviderSettings, Ses, Sns
-from tidings.templates.model import Template, Versioned
+from tidings.templates.model import Template, TemplateVersion
 
 # Also its category. No category of a project can have a colon.
 NAME = "tidings:doctor"
 
 
 @cache
-def template() -> Versioned:
+def template() -> TemplateVersion:
     text = "A test from tidings doctor."
     sections = {"email": {"subject": text, "text": text}, "sms": {"text": text}}
-    return Versioned.of(Template.parse({"category": NAME, **sections}))
+    return TemplateVersion.of(Template.parse({"category": NAME, **sections}))
 
 
 def carries(provider: ProviderSettings) -> bool:

@@ -39,7 +39,7 @@ class RenderError(Exception):
 
 
 @dataclass(frozen=True)
-class Reader:
+class TemplateContext:
     """`user` may hold id, email, phone, locale, timeZone and attributes."""
 
     user: Mapping[str, Any]
@@ -59,7 +59,7 @@ def digest_parameters(
     }
 
 
-def variables(parameters: Mapping[str, Any], reader: Reader) -> dict[str, Any]:
+def variables(parameters: Mapping[str, Any], reader: TemplateContext) -> dict[str, Any]:
     attributes = reader.user.get("attributes") or {}
     known = {key: value for key, value in reader.user.items() if value is not None}
     user = {**attributes, "locale": reader.locale, "timeZone": reader.time_zone, **known}
@@ -71,7 +71,7 @@ def variables(parameters: Mapping[str, Any], reader: Reader) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class _Filler:
+class _Renderer:
     section: str
     names: dict[str, Any]
 
@@ -108,9 +108,11 @@ class _Filler:
         return self.optional(key, value) if isinstance(value, str) else value
 
 
-def render(template: Template, channel: Channel, parameters: Mapping[str, Any], reader: Reader) -> Content:
+def render(
+    template: Template, channel: Channel, parameters: Mapping[str, Any], reader: TemplateContext
+) -> Content:
     name, section = template.section(channel, reader.locale)
-    fill = _Filler(name, {**variables(parameters, reader), "@sms": channel is Channel.SMS})
+    fill = _Renderer(name, {**variables(parameters, reader), "@sms": channel is Channel.SMS})
     match section:
         case Email():
             return _email(section, fill, reader.unsubscribe_url)
@@ -126,12 +128,12 @@ def render(template: Template, channel: Channel, parameters: Mapping[str, Any], 
             raise RenderError(name, "the template has no such section")
 
 
-def render_key(text: str, parameters: Mapping[str, Any], reader: Reader) -> str:
+def render_key(text: str, parameters: Mapping[str, Any], reader: TemplateContext) -> str:
     """The key of a dedupe or digest window."""
-    return _Filler("", variables(parameters, reader)).text("key", text)
+    return _Renderer("", variables(parameters, reader)).text("key", text)
 
 
-def _email(section: Email, fill: _Filler, unsubscribe_url: str | None) -> EmailContent:
+def _email(section: Email, fill: _Renderer, unsubscribe_url: str | None) -> EmailContent:
     subject = fill.line("subject", section.subject)
     html = fill.text("html", section.html) if section.html else None
     if section.text:
@@ -149,7 +151,7 @@ def _email(section: Email, fill: _Filler, unsubscribe_url: str | None) -> EmailC
     return EmailContent(subject, text, html)
 
 
-def _sms(section: Sms, fill: _Filler) -> SmsContent:
+def _sms(section: Sms, fill: _Renderer) -> SmsContent:
     text = fill.text("text", section.text)
     encoding, segments = sms_size(text)
     if segments > section.max_segments:
@@ -158,7 +160,7 @@ def _sms(section: Sms, fill: _Filler) -> SmsContent:
     return SmsContent(text)
 
 
-def _push(section: Push, fill: _Filler) -> PushContent:
+def _push(section: Push, fill: _Renderer) -> PushContent:
     badge = section.badge
     if isinstance(badge, str):
         digits = fill.text("badge", badge)
@@ -177,7 +179,7 @@ def _push(section: Push, fill: _Filler) -> PushContent:
     )
 
 
-def _whatsapp(section: WhatsApp, fill: _Filler, locale: str) -> WhatsAppContent:
+def _whatsapp(section: WhatsApp, fill: _Renderer, locale: str) -> WhatsAppContent:
     # Meta refuses a parameter with a line break, a tab or a run of spaces.
     parameters = tuple(
         " ".join(fill.text(f"parameters.{index}", source).split())
@@ -186,7 +188,7 @@ def _whatsapp(section: WhatsApp, fill: _Filler, locale: str) -> WhatsAppContent:
     return WhatsAppContent(section.template, (section.language or locale).replace("-", "_"), parameters)
 
 
-def _in_app(section: InApp, fill: _Filler) -> InAppContent:
+def _in_app(section: InApp, fill: _Renderer) -> InAppContent:
     url = fill.optional("url", section.url)
     if _CONTROLS.search(url) or not _SAFE_URL.match(url):
         raise fill.error("url", "must start with https:// or http://, or be a path such as /orders/1")

@@ -8,12 +8,19 @@ from typing import Any, NamedTuple
 from tidings.config.model import Config
 from tidings.core.parsing import Invalid, nearest
 from tidings.core.ports import Runtime
-from tidings.core.repository import Documents, every_item
+from tidings.core.repository import Repository, every_item
 from tidings.core.store import Item, Key, Store, Table
 from tidings.core.time import DAY
 from tidings.core.values import checked_id
 from tidings.templates import probe
-from tidings.templates.model import Template, Versioned, Window, check_layout, respelled, self_contained
+from tidings.templates.model import (
+    Template,
+    TemplateVersion,
+    Window,
+    check_layout,
+    self_contained,
+    with_keys_recased,
+)
 
 HIT_SECONDS = 20
 # Short, because someone is probably publishing the missing template to mend a failure.
@@ -34,8 +41,8 @@ class _Saved:
     template: dict[str, Any]
     at: float
 
-    def opened(self) -> Versioned:
-        return Versioned(self.version, Template.parse(self.template))
+    def opened(self) -> TemplateVersion:
+        return TemplateVersion(self.version, Template.parse(self.template))
 
 
 @dataclass(frozen=True)
@@ -74,13 +81,13 @@ def _no_files(_: str) -> str:
     raise Invalid.at("", "works only in a project folder; send the file's text as html")
 
 
-class Catalog:
+class TemplateStore:
     def __init__(
         self,
         store: Store,
         runtime: Runtime,
         config: Config,
-        bundled: Mapping[str, Versioned],
+        bundled: Mapping[str, TemplateVersion],
         layouts: Mapping[str, str],
     ) -> None:
         self._store = store
@@ -88,13 +95,13 @@ class Catalog:
         self._config = config
         self._bundled = bundled
         self._layouts = layouts
-        self._heads = Documents(store, runtime, _Head)
-        self._saved = Documents(store, runtime, _Saved)
-        self._texts = Documents(store, runtime, _Text)
+        self._heads = Repository(store, runtime, _Head)
+        self._saved = Repository(store, runtime, _Saved)
+        self._texts = Repository(store, runtime, _Text)
         self._lock = runtime.lock()
-        self._cache: dict[str, tuple[float, Versioned | None]] = {}
+        self._cache: dict[str, tuple[float, TemplateVersion | None]] = {}
 
-    def get(self, name: str) -> Versioned | None:
+    def get(self, name: str) -> TemplateVersion | None:
         until, found = self._cache.get(name, (-1, None))
         if self._runtime.now() < until:
             return found
@@ -107,7 +114,7 @@ class Catalog:
                 found = self._keep(name, self.published(name), now)
             return found
 
-    def lapsing(self, names: Iterable[str]) -> dict[str, Key]:
+    def stale_keys(self, names: Iterable[str]) -> dict[str, Key]:
         """What `get` would soon have to read, for a caller that has a read to make anyway."""
         soon = self._runtime.now() + MISS_SECONDS / 2
         due = (name for name in names if name != probe.NAME and self._cache.get(name, (-1, None))[0] <= soon)
@@ -119,7 +126,7 @@ class Catalog:
             head = self._heads.open(item).value
             self._keep(name, head.live.opened() if head and head.live else None, self._runtime.now())
 
-    def _keep(self, name: str, published: Versioned | None, now: float) -> Versioned | None:
+    def _keep(self, name: str, published: TemplateVersion | None, now: float) -> TemplateVersion | None:
         found = published or self._bundled.get(name)
         if len(self._cache) >= _MOST_CACHED:
             self._cache.clear()
@@ -131,7 +138,7 @@ class Catalog:
         with self._lock:
             self._cache.pop(name, None)
 
-    def published(self, name: str) -> Versioned | None:
+    def published(self, name: str) -> TemplateVersion | None:
         """The live published version, read afresh."""
         head = self._heads.get(_head_key(name))
         return head.live.opened() if head and head.live else None
@@ -151,13 +158,13 @@ class Catalog:
             found.append(Version(self._bundled[name].version, None, live is None))
         return found
 
-    def draft(self, data: object) -> Versioned:
+    def draft(self, data: object) -> TemplateVersion:
         """Reads a template's keys, in snake_case or camelCase, and stores nothing."""
         if not isinstance(data, dict):
             raise Invalid.at("", "a template must be a JSON object")
-        return self_contained(Template.parse(respelled(data)), layout=self._layout, file=_no_files)
+        return self_contained(Template.parse(with_keys_recased(data)), layout=self._layout, file=_no_files)
 
-    def _sound(self, name: str, data: object) -> Versioned:
+    def _sound(self, name: str, data: object) -> TemplateVersion:
         from tidings.templates.checks import check_template
 
         try:
@@ -176,12 +183,12 @@ class Catalog:
         digest = draft.template.digest and Window.parse({"window": "1s"})
         template = draft.template.model_copy(update={"dedupe": None, "fallback": None, "digest": digest})
         staged, now = f"{name[:200]}.draft-{draft.version}", self._runtime.now()
-        heads = Documents(self._store, self._runtime, _Head, expires=lambda _: now + _DRAFT_LIFE)
+        heads = Repository(self._store, self._runtime, _Head, expires=lambda _: now + _DRAFT_LIFE)
         heads.set(_head_key(staged), _Head(_Saved(draft.version, template.dump(), now)))
         self.forget(staged)
         return staged
 
-    def publish(self, name: str, data: object) -> Versioned:
+    def publish(self, name: str, data: object) -> TemplateVersion:
         """Publishing the live one changes nothing."""
         new = self._sound(name, data)
         live = self.published(name)
@@ -198,7 +205,7 @@ class Catalog:
         check_layout(html)
         self._texts.set(_layout_key(name), _Text(html))
 
-    def rollback(self, name: str, to: str | None = None) -> Versioned:
+    def rollback(self, name: str, to: str | None = None) -> TemplateVersion:
         """Goes one publication back, or to a version, or to "bundled". Returns what is now live."""
         bundled = self._bundled.get(name)
 

@@ -7,8 +7,8 @@ from tidings.channels.device import Device
 from tidings.config.model import Config
 from tidings.core.parsing import Invalid, check_limits
 from tidings.core.ports import Runtime
-from tidings.core.repository import Documents, every_found
-from tidings.core.store import Index, Key, Place, Store, Table
+from tidings.core.repository import Repository, every_entry
+from tidings.core.store import Index, IndexKey, Key, Store, Table
 from tidings.core.values import hashed, shard
 from tidings.users.preferences import Preferences
 from tidings.users.profile import Details, Profile, Registration
@@ -19,7 +19,7 @@ _DISABLED_SHARDS = 8
 
 class UserErased(Invalid):
     def __init__(self) -> None:
-        super().__init__(*Invalid.at("userId", "was erased; put their profile first if they are back").flaws)
+        super().__init__(*Invalid.at("userId", "was erased; put their profile first if they are back").errors)
 
 
 @dataclass(frozen=True)
@@ -46,22 +46,24 @@ def owner_key(token: str) -> Key:
     return Key(Table.PEOPLE, f"token#{hashed(token)}")
 
 
-def _places(profile: Profile) -> dict[Index, Place]:
+def _index_keys(profile: Profile) -> dict[Index, IndexKey]:
     user = hashed(profile.user_id or "")
     addresses = {Index.EMAIL: profile.email, Index.PHONE: profile.phone}
-    places = {index: Place(hashed(address.lower()), user) for index, address in addresses.items() if address}
+    index_keys = {
+        index: IndexKey(hashed(address.lower()), user) for index, address in addresses.items() if address
+    }
     if any(device.disabled_at for device in profile.devices):
-        places[Index.LISTING] = Place(f"disabled#{shard(user, of=_DISABLED_SHARDS)}", user)
-    return places
+        index_keys[Index.LISTING] = IndexKey(f"disabled#{shard(user, of=_DISABLED_SHARDS)}", user)
+    return index_keys
 
 
-class People:
+class Users:
     def __init__(self, store: Store, runtime: Runtime, config: Config) -> None:
         self._store = store
         self._runtime = runtime
         self._config = config
-        self.profiles = Documents(store, runtime, Profile, places=_places)
-        self.owners = Documents(store, runtime, Owner)
+        self.profiles = Repository(store, runtime, Profile, index_keys=_index_keys)
+        self.owners = Repository(store, runtime, Owner)
 
     def get(self, user_id: str) -> Profile | None:
         profile = self.profiles.get(profile_key(user_id))
@@ -69,7 +71,7 @@ class People:
 
     def with_address(self, address: str) -> list[Profile]:
         index = Index.EMAIL if "@" in address else Index.PHONE
-        keys = [found.key for found in every_found(self._store, index, hashed(address.lower()))]
+        keys = [found.key for found in every_entry(self._store, index, hashed(address.lower()))]
         profiles = (self.profiles.decode(item.data) for item in self._store.get_many(keys).values())
         # The index may lag behind a change of address.
         return [each for each in profiles if address.lower() in ((each.email or "").lower(), each.phone)]
@@ -170,13 +172,17 @@ class People:
         return sum(self._runtime.each(lambda key: self._restore(key, since), keys))
 
     def _restore(self, key: Key, since: float) -> int:
-        seen = self.profiles.read(key)
-        self.profiles.change(key, lambda profile: profile and profile.with_devices_restored(since), seen)
-        return sum((device.disabled_at or -1) >= since for device in seen.value.devices) if seen.value else 0
+        snapshot = self.profiles.read(key)
+        self.profiles.change(key, lambda profile: profile and profile.with_devices_restored(since), snapshot)
+        return (
+            sum((device.disabled_at or -1) >= since for device in snapshot.value.devices)
+            if snapshot.value
+            else 0
+        )
 
     def _with_disabled_devices(self) -> Iterator[Key]:
         for part in range(_DISABLED_SHARDS):
-            yield from (found.key for found in every_found(self._store, Index.LISTING, f"disabled#{part}"))
+            yield from (found.key for found in every_entry(self._store, Index.LISTING, f"disabled#{part}"))
 
 
 def _present(profile: Profile) -> Profile:

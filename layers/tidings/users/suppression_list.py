@@ -6,8 +6,8 @@ from dataclasses import replace
 from tidings.channels.receipt import Cause
 from tidings.core.channel import Channel
 from tidings.core.ports import Runtime
-from tidings.core.repository import PAGE, Documents, Seen, every_found
-from tidings.core.store import Index, Key, Place, Store, Table
+from tidings.core.repository import PAGE, Repository, Snapshot, every_entry
+from tidings.core.store import Index, IndexKey, Key, Store, Table
 from tidings.core.values import hashed, shard
 from tidings.users.suppression import Suppression
 
@@ -34,7 +34,7 @@ class Suppressions:
     def __init__(self, store: Store, runtime: Runtime) -> None:
         self._store = store
         self._runtime = runtime
-        self._documents = Documents(store, runtime, Suppression)
+        self._documents = Repository(store, runtime, Suppression)
 
     def decode(self, data: str) -> Suppression:
         return self._documents.decode(data)
@@ -46,15 +46,15 @@ class Suppressions:
         return self._documents.get(key) or Suppression()
 
     def change(self, key: Key, change: Callable[[Suppression], Suppression]) -> Suppression:
-        place = Place(f"suppressed#{shard(key.pk, of=_SHARDS)}", f"{key.pk}#{key.sk}")
-        documents = Documents(
+        place = IndexKey(f"suppressed#{shard(key.pk, of=_SHARDS)}", f"{key.pk}#{key.sk}")
+        repository = Repository(
             self._store,
             self._runtime,
             Suppression,
-            places=lambda value: {Index.LISTING: place} if value.causes else {},
+            index_keys=lambda value: {Index.LISTING: place} if value.causes else {},
         )
-        seen: Seen[Suppression] = documents.change(key, lambda value: change(value or Suppression()))
-        return seen.value or Suppression()
+        snapshot: Snapshot[Suppression] = repository.change(key, lambda value: change(value or Suppression()))
+        return snapshot.value or Suppression()
 
     def add(self, channel: Channel, address: str, cause: Cause, at: float | None = None) -> None:
         when = at or self._runtime.now()
@@ -86,7 +86,7 @@ class Suppressions:
 
     def every(self) -> Iterator[tuple[Key, Suppression]]:
         for part in range(_SHARDS):
-            keys = [found.key for found in every_found(self._store, Index.LISTING, f"suppressed#{part}")]
+            keys = [found.key for found in every_entry(self._store, Index.LISTING, f"suppressed#{part}")]
             for start in range(0, len(keys), PAGE):
                 for key, item in self._store.get_many(keys[start : start + PAGE]).items():
                     if (value := self.decode(item.data)).causes:

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from tidings.core.ports import Runtime
-from tidings.core.repository import Documents
-from tidings.core.store import Index, Key, Place, Store, Table
+from tidings.core.repository import Repository
+from tidings.core.store import Index, IndexKey, Key, Store, Table
 from tidings.core.values import hashed, shard
-from tidings.users.repository import People, UserErased, profile_key, user_partition
+from tidings.users.repository import UserErased, Users, profile_key, user_partition
 
 SHARDS = 16
 
@@ -25,16 +25,16 @@ def _partition(topic: str, number: int) -> str:
     return f"topic#{hashed(topic)}#{number}"
 
 
-def _places(subscription: Subscription) -> dict[Index, Place]:
+def _index_keys(subscription: Subscription) -> dict[Index, IndexKey]:
     number = shard(subscription.user_id, of=SHARDS)
-    return {Index.LISTING: Place(_partition(subscription.topic, number), hashed(subscription.user_id))}
+    return {Index.LISTING: IndexKey(_partition(subscription.topic, number), hashed(subscription.user_id))}
 
 
 class Topics:
-    def __init__(self, store: Store, runtime: Runtime, people: People) -> None:
+    def __init__(self, store: Store, runtime: Runtime, users: Users) -> None:
         self._store = store
-        self._people = people
-        self._subscriptions = Documents(store, runtime, Subscription, places=_places)
+        self._users = users
+        self._subscriptions = Repository(store, runtime, Subscription, index_keys=_index_keys)
 
     def subscribe(self, topic: str, user_id: str) -> None:
         self._refuse_erased(topic, user_id)
@@ -43,7 +43,7 @@ class Topics:
         self._refuse_erased(topic, user_id)
 
     def _refuse_erased(self, topic: str, user_id: str) -> None:
-        profile = self._people.profiles.get(profile_key(user_id))
+        profile = self._users.profiles.get(profile_key(user_id))
         if profile and profile.erased:
             self.unsubscribe(topic, user_id)
             raise UserErased

@@ -15,7 +15,7 @@ from tidings.core.tokens import Purpose, Tokens
 from tidings.core.values import hashed
 from tidings.users.preferences import Preferences
 from tidings.users.profile import Profile
-from tidings.users.repository import People, hashed_profile_key
+from tidings.users.repository import Users, hashed_profile_key
 from tidings.users.suppression import Suppression
 from tidings.users.suppression_list import Suppressions, address_hash, hashed_suppression_key, suppression_key
 
@@ -29,7 +29,7 @@ class Choices:
 @dataclass(frozen=True)
 class Subscriber:
     config: Config
-    people: People
+    users: Users
     suppressions: Suppressions
     category: str  # That of the email which held the link.
     address_key: Key
@@ -41,7 +41,7 @@ class Subscriber:
 
     def choices(self) -> Choices:
         suppression = self.suppressions.at(self.address_key)
-        preferences = _preferences(self.profile_key and self.people.profiles.get(self.profile_key))
+        preferences = _preferences(self.profile_key and self.users.profiles.get(self.profile_key))
         wanted = {
             name: name not in suppression.unsubscribed and _wants(preferences, name) for name in self.optional
         }
@@ -61,13 +61,13 @@ class Subscriber:
             return replace(profile, preferences=_preferences(profile).patched(patch, changes))
 
         if self.profile_key:
-            self.people.profiles.change(self.profile_key, patched)
+            self.users.profiles.change(self.profile_key, patched)
 
 
 @dataclass(frozen=True)
 class UnsubscribeLinks:
     config: Config
-    people: People
+    users: Users
     suppressions: Suppressions
     tokens: Tokens
     api_url: str
@@ -82,7 +82,7 @@ class UnsubscribeLinks:
         claims = self.tokens.open(Purpose.UNSUBSCRIBE, token)
         address_key = hashed_suppression_key(Channel.EMAIL, claims["a"])
         profile_key = hashed_profile_key(claims["u"]) if "u" in claims else None
-        return Subscriber(self.config, self.people, self.suppressions, claims["c"], address_key, profile_key)
+        return Subscriber(self.config, self.users, self.suppressions, claims["c"], address_key, profile_key)
 
     def lift_for_patch(self, user_id: str, patch: object) -> None:
         """Lets a person undo in their app's settings what they turned off by a link.
@@ -91,7 +91,7 @@ class UnsubscribeLinks:
         defaults into a new profile undoes nothing.
         """
         check_limits(patch, "patch")
-        profile = self.people.get(user_id)
+        profile = self.users.get(user_id)
         if profile is None or profile.email is None:
             return
         before = _preferences(profile)

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from tests.simulation.clock import START, Clock, Violation
 from tests.simulation.scale.worker import SimulatedLane
-from tests.simulation.scale.world import ITEM_LIMITS, GateTable, Latency, Provider
+from tests.simulation.scale.world import ITEM_LIMITS, Latency, LimiterTable, Provider
 from tidings.config.lanes import lanes_of
 from tidings.config.model import parse_config
 from tidings.core.time import HOUR, MINUTE
@@ -94,7 +94,7 @@ class _Run:
         # An outage starts under load, ten seconds in.
         self._up_at = START + (10 + scenario.outage if scenario.outage else 0)
         database = Latency(clock, DATABASE_SECONDS)
-        self._table = GateTable(clock, database)
+        self._table = LimiterTable(clock, database)
         self._provider = Provider(
             Latency(clock, scenario.provider_seconds), down=(self._up_at - scenario.outage, self._up_at)
         )

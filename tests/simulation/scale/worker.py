@@ -10,14 +10,14 @@ from collections import Counter, deque
 from tests.simulation.clock import Signal
 from tests.simulation.cloud import Function, Queue
 from tests.simulation.deployment import Silence
-from tidings.adapters.gate_items import DynamoGateItems
+from tidings.adapters.limiter_store import DynamoLimiterStore
 from tidings.channels.outcome import Accepted, Unavailable
 from tidings.config.lanes import SPARE_RECEIVES
 from tidings.core.values import Priority
 from tidings.delivery.attempt import SETTLE_SECONDS
 from tidings.notifications.job import life
-from tidings.notifications.target import Claim, Target, Terms
-from tidings.ratelimit.limiter import LATENESS, Gate
+from tidings.notifications.target import Claim, OutcomeContext, Target
+from tidings.ratelimit.limiter import LATENESS, RateLimiter
 from tidings_cdk.sizes import queue_sizes
 
 # A message's CPU time on a function's share of a fast core. All is spent before the gate is asked.
@@ -41,8 +41,10 @@ class SimulatedLane:
         self.waits = Counter()  # In hundredths of a second, of the requests made from `timed_from` on.
 
         def start():
-            gate = Gate(self.providers, lane.priority, DynamoGateItems(table, "control"), clock, Silence())
-            return lambda batch, deadline: _Invocation(self, gate, deadline).run(batch)
+            limiter = RateLimiter(
+                self.providers, lane.priority, DynamoLimiterStore(table, "control"), clock, Silence()
+            )
+            return lambda batch, deadline: _Invocation(self, limiter, deadline).run(batch)
 
         self.function = Function(clock, self.queue, self.size, start)
 
@@ -56,8 +58,8 @@ class SimulatedLane:
 
 
 class _Invocation:
-    def __init__(self, lane, gate, deadline):
-        self._lane, self._clock, self._gate = lane, lane.clock, gate
+    def __init__(self, lane, limiter, deadline):
+        self._lane, self._clock, self._limiter = lane, lane.clock, limiter
         self._claim = Claim("token", deadline + 1)
         self._last_start = deadline - SETTLE_SECONDS - lane.providers[0].timeout
         self._life = life(lane.priority)
@@ -102,7 +104,7 @@ class _Invocation:
     def _take_slots(self):
         lane, clock, waiting, leased_at = self._lane, self._clock, self._waiting, None
         while waiting:
-            slot = self._gate.admit(lane.providers, wanted=waiting.__len__, by=self._last_start)
+            slot = self._limiter.admit(lane.providers, wanted=waiting.__len__, by=self._last_start)
             if slot is None:
                 while waiting:
                     self._hand_on(waiting.popleft())
@@ -125,13 +127,13 @@ class _Invocation:
             and lane.provider.is_up(now, last)
             and min(message.body for message in messages) + self._life > last
         ):
-            self._gate.on_time(first)
+            self._limiter.on_time(first)
             times = [slot.at if slot.at > now else now for slot in slots]
             lane.provider.called(times)
             lane.accepted(messages, times)
             answered = lane.provider.latency.slowest(len(slots)) + lane.database.slowest()
             clock.sleep(last + answered - clock.time)
-            self._gate.report(first, _ACCEPTED, "")
+            self._limiter.report(first, _ACCEPTED, "")
             self._done += messages
         else:
             clock.each(lambda pair: self._send_alone(*pair), zip(messages, slots, strict=True))
@@ -139,10 +141,10 @@ class _Invocation:
         self._changed.set()
 
     def _send_alone(self, message, slot):
-        lane, clock, gate = self._lane, self._clock, self._gate
+        lane, clock, limiter = self._lane, self._clock, self._limiter
         by = min(max(clock.time, slot.at) + 1, self._last_start)
-        while slot and not gate.on_time(slot):
-            slot = gate.admit(lane.providers, wanted=lambda: 1, by=by, probing=slot.probing)
+        while slot and not limiter.on_time(slot):
+            slot = limiter.admit(lane.providers, wanted=lambda: 1, by=by, probing=slot.probing)
         if slot is None or message.body + self._life <= clock.time:
             clock.sleep(lane.database.slowest())
             return self._judge(message)
@@ -153,7 +155,7 @@ class _Invocation:
         clock.sleep(lane.provider.latency.slowest() + lane.database.slowest())
         before = lane.rows.get(message.body, Target())
         after = before.claimed_by(self._claim, slot.provider.name).after(outcome, self._terms(slot))
-        gate.report(slot, outcome, str(message.body))
+        limiter.report(slot, outcome, str(message.body))
         if outcome is _ACCEPTED:
             return self._done.append(message)
         lane.rows[message.body] = after
@@ -163,7 +165,7 @@ class _Invocation:
 
     def _terms(self, slot):
         config = self._lane.config
-        return Terms(
+        return OutcomeContext(
             now=self._clock.time,
             jitter=self._clock.random(),
             max_attempts=config.max_attempts,

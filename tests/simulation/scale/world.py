@@ -26,8 +26,8 @@ class Latency:
         return self._median * math.exp(0.6 * _NORMAL.inv_cdf((self._random() or 0.5) ** (1 / of)))
 
 
-class GateTable:
-    """The DynamoDB client under the real `DynamoGateItems`. It knows that adapter's three updates."""
+class LimiterTable:
+    """The DynamoDB client under the real `DynamoLimiterStore`. It knows that adapter's three updates."""
 
     def __init__(self, clock, latency):
         self._clock = clock

@@ -43,7 +43,7 @@ class Aws:
         else:
             self.stubs[service].add_response(operation, answer, expected or None)
 
-    def found(self, name, *providers, live=False, gates=None, queues=None, **settings):
+    def found(self, name, *providers, live=False, limiter_store=None, queues=None, **settings):
         """The findings of one check."""
         config = Config.parse({"providers": list(providers), **settings})
         deployment = Deployment.model_construct(
@@ -53,7 +53,7 @@ class Aws:
             receipts_topic_arn=arn("sns", "tidings-receipts"),
             queues=tuple(queue_sizes(Config.parse({"providers": [SES]}))),
         )
-        ports = SimpleNamespace(gate_items=gates)
+        ports = SimpleNamespace(limiter_store=limiter_store)
         system = SimpleNamespace(
             deployment=deployment,
             config=config,

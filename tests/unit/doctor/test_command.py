@@ -9,7 +9,7 @@ from tests.support.stack import write_project
 from tests.support.world import World
 from tests.unit.doctor.stubs import ACCOUNT
 from tidings.channels.outcome import Accepted, Rejected
-from tidings.channels.receipt import Receipt, Report
+from tidings.channels.receipt import Receipt, ReceiptStatus
 from tidings.core.channel import Channel
 from tidings_cli.__main__ import main
 from tidings_cli.commands import doctor as command
@@ -80,7 +80,7 @@ def test_the_trial_goes_only_through_aws_whatever_the_order_and_the_categories()
 
     def delivering(message):
         world.services.receipts.record(
-            [Receipt(Channel.EMAIL, Report.DELIVERED, "ok", message.ref, "m", None)]
+            [Receipt(Channel.EMAIL, ReceiptStatus.DELIVERED, "ok", message.ref, "m", None)]
         )
         return Accepted("m")
 
@@ -92,7 +92,7 @@ def test_the_trial_goes_only_through_aws_whatever_the_order_and_the_categories()
         "twilio": [],
         "sns": ["+14254147755"],
     }
-    assert world.services.catalog.names() == ["ORDER"]
+    assert world.services.templates.names() == ["ORDER"]
 
 
 def test_neither_caps_nor_quiet_hours_hold_a_trial():

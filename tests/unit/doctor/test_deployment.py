@@ -123,7 +123,7 @@ def test_a_deploy_that_would_delete_queued_messages_is_a_problem(aws):
 
 @pytest.mark.parametrize(("providers", "level"), [([SNS], "problem"), ([SNS, EUM], "warning")])
 def test_a_paused_provider_is_a_problem_if_its_channel_has_no_other(aws, providers, level):
-    gates = World().ports.gate_items
-    set_paused(gates, Config.parse({"providers": [SNS]}).providers[0], paused=True)
-    found = concern(aws.found("providers", *providers, live=True, gates=gates))
+    limiter_store = World().ports.limiter_store
+    set_paused(limiter_store, Config.parse({"providers": [SNS]}).providers[0], paused=True)
+    found = concern(aws.found("providers", *providers, live=True, limiter_store=limiter_store))
     assert found.startswith(level) and "tidings providers resume sns" in found

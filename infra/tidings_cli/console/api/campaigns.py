@@ -5,7 +5,7 @@ from typing import Literal
 from tidings.campaigns.service import Campaigns
 from tidings.core.parsing import Document
 from tidings.core.values import Id
-from tidings_cli.console.site import Site, route
+from tidings_cli.console.context import ConsoleContext, route
 from tidings_functions.campaign_wiring import campaigns
 
 _ACTIONS = {"pause": Campaigns.pause, "resume": Campaigns.resume, "cancel": Campaigns.cancel}
@@ -21,11 +21,11 @@ class _Steer(Document):
 
 
 @route("GET campaigns")
-def page(site: Site, query: object) -> object:
-    return campaigns(site.system).page(after=_Page.parse(query).next, limit=10).dump()
+def page(console: ConsoleContext, query: object) -> object:
+    return campaigns(console.system).page(after=_Page.parse(query).next, limit=10).dump()
 
 
 @route("POST campaign")
-def steer(site: Site, body: object) -> object:
+def steer(console: ConsoleContext, body: object) -> object:
     asked = _Steer.parse(body)
-    return _ACTIONS[asked.action](campaigns(site.system), asked.id).dump()
+    return _ACTIONS[asked.action](campaigns(console.system), asked.id).dump()

@@ -10,8 +10,8 @@ from tidings.core.metrics import Metric
 from tidings.core.parsing import Document
 from tidings.core.values import Priority
 from tidings_cdk.series import Series, age, depth, ours
+from tidings_cli.console.context import ConsoleContext, route
 from tidings_cli.console.gauges import Points
-from tidings_cli.console.site import Site, route
 
 _POINTS = 60
 # SQS's metrics can be some minutes late.
@@ -61,29 +61,29 @@ def _line(parts: list[Points], times: range, per: int | None) -> list[float | No
 
 
 @route("GET charts")
-def charts(site: Site, query: object) -> object:
-    seconds, step = _Range.parse(query).minutes * 60, site.gauges.step
-    period, now = max(seconds // _POINTS // step, 1) * step, int(site.system.runtime.now())
+def charts(console: ConsoleContext, query: object) -> object:
+    seconds, step = _Range.parse(query).minutes * 60, console.gauges.step
+    period, now = max(seconds // _POINTS // step, 1) * step, int(console.system.runtime.now())
     # A period that is still filling would look like a fall in traffic.
-    end = now - now % step - site.gauges.lag
+    end = now - now % step - console.gauges.lag
     times = range(end - seconds // period * period, end, period)
-    wanted = _charts(site.system.config)
+    wanted = _charts(console.system.config)
     series = [each for chart in wanted.values() for parts in chart.lines.values() for each in parts]
-    found = iter(site.gauges.read(series, times.start, end, period))
+    found = iter(console.gauges.read(series, times.start, end, period))
     drawn = {
         name: {label: _line([next(found) for _ in parts], times, per) for label, parts in lines.items()}
         for name, (lines, per) in wanted.items()
     }
-    return {"times": list(times), "charts": drawn, **_latest(site, now)}
+    return {"times": list(times), "charts": drawn, **_latest(console, now)}
 
 
-def _latest(site: Site, now: int) -> dict[str, object]:
-    config, queues, step = site.system.config, site.system.deployment.queues, site.gauges.step
+def _latest(console: ConsoleContext, now: int) -> dict[str, object]:
+    config, queues, step = console.system.config, console.system.deployment.queues, console.gauges.step
     calls, end = _calls(config), now - now % step + step
     series = [*(age(config, queue) for queue in queues), *calls.values()]
-    found = site.gauges.read(series, end - _RECENT_PERIODS * step, end, step)
+    found = console.gauges.read(series, end - _RECENT_PERIODS * step, end, step)
     # A worker reports a whole batch at once, so a short period alone would leap about.
-    whole = end - step - site.gauges.lag
+    whole = end - step - console.gauges.lag
     periods = range(whole - max(step, _SMOOTHING), whole, step)
     return {
         "ages": {queue: points[max(points)] for queue, points in zip(queues, found, strict=False) if points},

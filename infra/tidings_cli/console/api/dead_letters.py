@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from tidings.core.parsing import Document
 from tidings.core.values import Id
-from tidings_cli.console.site import Site, route
+from tidings_cli.console.context import ConsoleContext, route
 from tidings_cli.dead_letters import DeadLetters, Selection
 
 # At the usual rate this takes under a minute, for which a browser will wait.
@@ -24,16 +24,16 @@ class _Redrive(_Lane):
 
 
 @route("POST dlq/peek")
-def peek(site: Site, body: object) -> object:
-    letters = DeadLetters(site.system)
+def peek(console: ConsoleContext, body: object) -> object:
+    letters = DeadLetters(console.system)
     lane = letters.backlog(_Lane.parse(body).lane).lane
     with _turns[lane]:
         return letters.peek(lane).dump()
 
 
 @route("POST dlq/redrive")
-def redrive(site: Site, body: object) -> object:
-    asked, letters = _Redrive.parse(body), DeadLetters(site.system)
+def redrive(console: ConsoleContext, body: object) -> object:
+    asked, letters = _Redrive.parse(body), DeadLetters(console.system)
     selection = Selection(
         causes=frozenset(filter(None, [asked.cause])), ids=frozenset(filter(None, [asked.id]))
     )

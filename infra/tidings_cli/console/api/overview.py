@@ -10,7 +10,7 @@ from tidings.core.parsing import Document, Invalid, nearest
 from tidings.core.values import Priority
 from tidings.ratelimit.limiter import set_paused, state_of
 from tidings_cdk.alarms import OLD_BACKLOG
-from tidings_cli.console.site import Site, route
+from tidings_cli.console.context import ConsoleContext, route
 from tidings_cli.dead_letters import DeadLetters
 from tidings_cli.dead_letters.causes import lane_named
 from tidings_cli.dead_letters.operations import Backlog
@@ -23,22 +23,22 @@ class _Switch(Document):
 
 
 @route("GET session")
-def session(site: Site, _: object) -> object:
-    _, _, _, region, account, *_ = site.system.deployment.event_bus_arn.split(":")
+def session(console: ConsoleContext, _: object) -> object:
+    _, _, _, region, account, *_ = console.system.deployment.event_bus_arn.split(":")
     return {
-        "name": site.system.deployment.name,
-        "env": site.env,
-        "local": site.sandbox_url is not None,
+        "name": console.system.deployment.name,
+        "env": console.env,
+        "local": console.sandbox_url is not None,
         "account": account,
         "region": region,
-        "channels": site.system.config.channels,
-        "categories": list(site.system.config.categories),
+        "channels": console.system.config.channels,
+        "categories": list(console.system.config.categories),
     }
 
 
 @route("GET overview")
-def overview(site: Site, _: object) -> object:
-    system = site.system
+def overview(console: ConsoleContext, _: object) -> object:
+    system = console.system
     return {
         "queues": system.runtime.each(partial(_queue, system), DeadLetters(system).backlogs()),
         "providers": system.runtime.each(partial(_provider, system), system.config.providers),
@@ -66,16 +66,16 @@ def _provider(system: System, provider: ProviderSettings) -> dict[str, Any]:
         "type": provider.type,
         "channel": provider.channel,
         "rate": provider.rate,
-        "state": state_of(system.ports.gate_items, provider, system.runtime.now()),
+        "state": state_of(system.ports.limiter_store, provider, system.runtime.now()),
     }
 
 
 @route("POST provider")
-def switch(site: Site, body: object) -> object:
-    asked, config = _Switch.parse(body), site.system.config
+def switch(console: ConsoleContext, body: object) -> object:
+    asked, config = _Switch.parse(body), console.system.config
     provider = config.provider(asked.provider)
     if provider is None:
         hint = nearest(asked.provider, [each.name for each in config.providers])
         raise Invalid.at("provider", f"is not in tidings.toml{hint}")
-    set_paused(site.system.ports.gate_items, provider, paused=asked.paused)
-    return _provider(site.system, provider)
+    set_paused(console.system.ports.limiter_store, provider, paused=asked.paused)
+    return _provider(console.system, provider)

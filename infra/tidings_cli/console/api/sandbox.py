@@ -7,8 +7,8 @@ from werkzeug.exceptions import NotFound
 from tidings.core.parsing import Document
 from tidings.core.time import iso
 from tidings.notifications.repository import key_of_ref
+from tidings_cli.console.context import ConsoleContext, route
 from tidings_cli.console.loopback import fetch
-from tidings_cli.console.site import Site, route
 from tidings_local.sandbox.records import Mode
 
 _LISTED = 100
@@ -30,10 +30,10 @@ class _Fault(Document):
     mode: Mode | None = None
 
 
-def _control(site: Site, path: str, body: object = None, **query: str | int) -> Any:
-    if site.sandbox_url is None:
+def _control(console: ConsoleContext, path: str, body: object = None, **query: str | int) -> Any:
+    if console.sandbox_url is None:
         raise NotFound("Only a local stack has a sandbox. Start one with `tidings dev`.")
-    return fetch(site.sandbox_url + path, body, **query)
+    return fetch(console.sandbox_url + path, body, **query)
 
 
 def _shown(message: dict[str, Any], *more: str) -> dict[str, Any]:
@@ -42,11 +42,11 @@ def _shown(message: dict[str, Any], *more: str) -> dict[str, Any]:
 
 
 @route("GET sandbox")
-def messages(site: Site, query: object) -> object:
-    mail, faults = _Box.parse(query).box == "mail", _control(site, "/faults")
-    providers = [each for each in site.system.config.providers if each.type != "inbox"]
+def messages(console: ConsoleContext, query: object) -> object:
+    mail, faults = _Box.parse(query).box == "mail", _control(console, "/faults")
+    providers = [each for each in console.system.config.providers if each.type != "inbox"]
     names = [each.name for each in providers if (each.channel == "EMAIL") is mail]
-    found = [one for name in names for one in _control(site, "/messages", provider=name, last=_LISTED)]
+    found = [one for name in names for one in _control(console, "/messages", provider=name, last=_LISTED)]
     found.sort(key=lambda message: message["at"], reverse=True)
     modes = {fault["provider"]: fault["mode"] for fault in reversed(faults)}
     return {
@@ -58,22 +58,22 @@ def messages(site: Site, query: object) -> object:
 
 
 @route("GET sandbox/message")
-def message(site: Site, query: object) -> object:
+def message(console: ConsoleContext, query: object) -> object:
     asked = _Message.parse(query)
-    kept = _control(site, "/messages", provider=asked.provider, last=20 * _LISTED)
+    kept = _control(console, "/messages", provider=asked.provider, last=20 * _LISTED)
     found = next((one for one in kept if one["messageId"] == asked.id), None)
     if found is None:
         raise NotFound("The sandbox no longer has this message.")
     key = key_of_ref(found["ref"] or "")
-    row = site.system.ledger.rows.get(key) if key else None
+    row = console.system.deliveries.rows.get(key) if key else None
     return _shown(found, "headers", "attachments", "payload") | {
-        "frame": found["html"] and site.frames.hold(found["html"]),
+        "frame": found["html"] and console.frames.hold(found["html"]),
         "notificationId": row and row.notification_id,
     }
 
 
 @route("POST sandbox/fault")
-def set_fault(site: Site, body: object) -> object:
+def set_fault(console: ConsoleContext, body: object) -> object:
     asked = _Fault.parse(body)
-    faults = _control(site, "/heal", {"provider": asked.provider})
-    return _control(site, "/faults", asked.dump() | {"delay": _SLOW_SECONDS}) if asked.mode else faults
+    faults = _control(console, "/heal", {"provider": asked.provider})
+    return _control(console, "/faults", asked.dump() | {"delay": _SLOW_SECONDS}) if asked.mode else faults

@@ -18,7 +18,7 @@ from tidings.users.profile import Profile
 from tidings.users.repository import profile_key
 from tidings.users.suppression_list import channels_of
 from tidings.users.views import user_view
-from tidings_cli.console.site import Site, route
+from tidings_cli.console.context import ConsoleContext, route
 from tidings_cli.explain import explain, lane_of
 from tidings_functions.wiring import System
 
@@ -79,19 +79,19 @@ def _about(system: System, profiles: list[Profile], addresses: list[str | None])
 
 
 def _profiles(system: System, user_id: str | None) -> list[Profile]:
-    profile = system.people.profiles.get(profile_key(user_id)) if user_id else None
+    profile = system.users.profiles.get(profile_key(user_id)) if user_id else None
     return [profile] if profile else []
 
 
 @route("GET search")
-def search(site: Site, query: object) -> object:
+def search(console: ConsoleContext, query: object) -> object:
     """Tries the text as each kind of thing at once, since whoever pasted it may not know which it is."""
-    system, text = site.system, _Search.parse(query).q
+    system, text = console.system, _Search.parse(query).q
     values, profiles = {"user": text, "trace": text}, _profiles(system, text)
     with suppress(Invalid):
         values["address"] = any_address(text, system.config.default_region)
     if address := values.get("address"):
-        profiles += [each for each in system.people.with_address(address) if each.user_id != text]
+        profiles += [each for each in system.users.with_address(address) if each.user_id != text]
     pages = system.runtime.each(lambda by: _page(system, by, values[by]), values)
     if view := system.history.status(text):
         pages.insert(0, {"by": "id", "value": text, "items": [explained(view)], "next": None})
@@ -100,16 +100,16 @@ def search(site: Site, query: object) -> object:
 
 
 @route("GET history")
-def more(site: Site, query: object) -> object:
+def more(console: ConsoleContext, query: object) -> object:
     asked = _More.parse(query)
-    return _page(site.system, asked.by, asked.q, asked.next)
+    return _page(console.system, asked.by, asked.q, asked.next)
 
 
 def _blocked(system: System, view: NotificationView) -> list[dict[str, str]]:
     """The providers that may be holding it up. Waiting leaves no mark in a timeline."""
     waiting = [each.channel for each in view.deliveries if each.status in (Status.PENDING, Status.RETRYING)]
     providers = (each for each in system.config.providers if each.channel in waiting)
-    states = ((each, state_of(system.ports.gate_items, each, system.runtime.now())) for each in providers)
+    states = ((each, state_of(system.ports.limiter_store, each, system.runtime.now())) for each in providers)
     return [
         {"name": each.name, "channel": each.channel, "state": state}
         for each, state in states
@@ -118,17 +118,17 @@ def _blocked(system: System, view: NotificationView) -> list[dict[str, str]]:
 
 
 @route("GET notification")
-def notification(site: Site, query: object) -> object:
-    view = site.system.history.status(_One.parse(query).id)
+def notification(console: ConsoleContext, query: object) -> object:
+    view = console.system.history.status(_One.parse(query).id)
     if view is None:
         raise NotFound("No notification has this id. One that was just sent shows once a worker has it.")
     addresses = [each.address for each in view.deliveries if each.channel in ("EMAIL", "SMS", "WHATSAPP")]
-    about = _about(site.system, _profiles(site.system, view.user_id), addresses)
-    return explained(view) | {"about": about, "blocked": _blocked(site.system, view)}
+    about = _about(console.system, _profiles(console.system, view.user_id), addresses)
+    return explained(view) | {"about": about, "blocked": _blocked(console.system, view)}
 
 
 @route("POST notification/cancel")
-def cancel(site: Site, body: object) -> object:
-    site.system.ledger.cancel(_One.parse(body).id)
-    site.system.flush()
-    return notification(site, body)
+def cancel(console: ConsoleContext, body: object) -> object:
+    console.system.deliveries.cancel(_One.parse(body).id)
+    console.system.flush()
+    return notification(console, body)

@@ -6,14 +6,14 @@ from typing import Any
 from werkzeug.exceptions import Conflict, NotFound
 
 from tidings.core.channel import Channel
-from tidings.core.parsing import Document, Flaw, Invalid
+from tidings.core.parsing import Document, FieldError, Invalid
 from tidings.core.time import iso
 from tidings.core.values import Id, Locale
 from tidings.templates.checks import check_template
-from tidings.templates.model import Versioned
+from tidings.templates.model import TemplateVersion
 from tidings.templates.preview import preview_template
-from tidings.templates.store import Catalog
-from tidings_cli.console.site import Site, route
+from tidings.templates.store import TemplateStore
+from tidings_cli.console.context import ConsoleContext, route
 
 
 class _Named(Document):
@@ -43,16 +43,16 @@ class _Test(_Preview, _Named):
     address: str | None = None
 
 
-def _live(catalog: Catalog, name: str) -> Versioned | None:
+def _live(catalog: TemplateStore, name: str) -> TemplateVersion | None:
     catalog.forget(name)
     return catalog.get(name)
 
 
 @route("GET templates")
-def listing(site: Site, _: object) -> object:
-    catalog = site.system.catalog
+def listing(console: ConsoleContext, _: object) -> object:
+    catalog = console.system.templates
     names = catalog.names()
-    published = site.system.runtime.each(catalog.published, names)
+    published = console.system.runtime.each(catalog.published, names)
     return [
         {
             "name": name,
@@ -64,11 +64,11 @@ def listing(site: Site, _: object) -> object:
             "locales": list(live.template.locales),
         }
         for name, own in zip(names, published, strict=True)
-        if (live := own or site.system.project.templates.get(name))
+        if (live := own or console.system.project.templates.get(name))
     ]
 
 
-def _opened(catalog: Catalog, name: str) -> object:
+def _opened(catalog: TemplateStore, name: str) -> object:
     live = _live(catalog, name)
     if live is None:
         raise NotFound("No template has this name.")
@@ -80,31 +80,31 @@ def _opened(catalog: Catalog, name: str) -> object:
 
 
 @route("GET template")
-def one(site: Site, query: object) -> object:
-    return _opened(site.system.catalog, _Named.parse(query).name)
+def one(console: ConsoleContext, query: object) -> object:
+    return _opened(console.system.templates, _Named.parse(query).name)
 
 
 @route("POST template/preview")
-def preview(site: Site, body: object) -> object:
+def preview(console: ConsoleContext, body: object) -> object:
     """A draft is often wrong while it is typed, so its flaws are an answer and not a refusal."""
-    config, fields = site.system.config, None
-    errors: list[Flaw] = []
-    warnings: list[Flaw] = []
+    config, fields = console.system.config, None
+    errors: list[FieldError] = []
+    warnings: list[FieldError] = []
     try:
         asked = _Preview.parse(body)
-        template = site.system.catalog.draft(asked.template).template
+        template = console.system.templates.draft(asked.template).template
         found = check_template(template, config)
         errors, warnings = found.errors, found.warnings
         shown = preview_template(template, config, channel=asked.channel, locale=asked.locale)
         fields = shown.channels[asked.channel.lower()]
     except Invalid as error:
-        errors = errors or list(error.flaws)
+        errors = errors or list(error.errors)
     if fields and (html := fields.pop("html", None)):
-        fields["frame"] = site.frames.hold(html)
+        fields["frame"] = console.frames.hold(html)
     return {"fields": fields, "errors": list(map(asdict, errors)), "warnings": list(map(asdict, warnings))}
 
 
-def _refuse_if_changed(catalog: Catalog, asked: _Change) -> None:
+def _refuse_if_changed(catalog: TemplateStore, asked: _Change) -> None:
     live = _live(catalog, asked.name)
     if (live and live.version) != asked.over:
         raise Conflict(
@@ -114,34 +114,34 @@ def _refuse_if_changed(catalog: Catalog, asked: _Change) -> None:
 
 
 @route("POST template/publish")
-def publish(site: Site, body: object) -> object:
-    asked, catalog = _Publish.parse(body), site.system.catalog
+def publish(console: ConsoleContext, body: object) -> object:
+    asked, catalog = _Publish.parse(body), console.system.templates
     _refuse_if_changed(catalog, asked)
     catalog.publish(asked.name, asked.template)
     return _opened(catalog, asked.name)
 
 
 @route("POST template/rollback")
-def rollback(site: Site, body: object) -> object:
-    asked, catalog = _Rollback.parse(body), site.system.catalog
+def rollback(console: ConsoleContext, body: object) -> object:
+    asked, catalog = _Rollback.parse(body), console.system.templates
     _refuse_if_changed(catalog, asked)
     catalog.rollback(asked.name, asked.to)
     return _opened(catalog, asked.name)
 
 
 @route("POST template/test")
-def send_test(site: Site, body: object) -> object:
+def send_test(console: ConsoleContext, body: object) -> object:
     """Sends the draft by the same road as any request, so opt-outs, caps and allow lists hold."""
-    asked, system = _Test.parse(body), site.system
+    asked, system = _Test.parse(body), console.system
     if not (asked.user_id or asked.address):
         raise Invalid.at("", "say who gets the test")
     to = {"email" if asked.channel is Channel.EMAIL else "phone": asked.address, "locale": asked.locale}
     request = {
         "notificationId": f"test-{system.runtime.token()}",
-        "template": system.catalog.stage(asked.name, asked.template),
+        "template": system.templates.stage(asked.name, asked.template),
         "parameters": asked.template.get("sample"),
         "channel": asked.channel,
         "userId": asked.user_id,
         "to": {key: value for key, value in to.items() if value} or None,
     }
-    return {"notificationId": system.intake.accept(request).notification_id}
+    return {"notificationId": system.submitter.accept(request).notification_id}

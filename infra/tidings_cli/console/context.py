@@ -37,7 +37,7 @@ class Frames:
 
 
 @dataclass(frozen=True)
-class Site:
+class ConsoleContext:
     system: System
     gauges: Gauges
     env: str | None = None
@@ -46,7 +46,7 @@ class Site:
 
 
 # A route gets the query of a GET, or the JSON body of a POST.
-Route = Callable[[Site, Any], object]
+Route = Callable[[ConsoleContext, Any], object]
 R = TypeVar("R", bound=Route)
 ROUTES: dict[tuple[str, str], Route] = {}
 

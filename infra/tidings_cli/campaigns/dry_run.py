@@ -14,7 +14,7 @@ from tidings.adapters.campaign_files import member_of
 from tidings.adapters.people_file import read_people
 from tidings.campaigns.audiences import Audiences
 from tidings.campaigns.model import Campaign, Member
-from tidings.campaigns.trial_render import Trial, misnamed
+from tidings.campaigns.trial_render import TrialRender, misnamed_columns
 from tidings.channels.message import SmsContent
 from tidings.channels.sms_segments import sms_size
 from tidings.config.model import Config
@@ -38,7 +38,7 @@ _PLAIN_EMAIL = re.compile(r"(?=.{1,64}@)[\w+-]+(?:\.[\w+-]+)*@([\w.-]{1,180})", 
 Entry = tuple[str, Member | Invalid]
 
 
-class Rehearsal(View):
+class DryRun(View):
     """`deliveries` is the most that can go out: stored opt-outs, suppressions and caps come later."""
 
     campaign_id: str
@@ -94,8 +94,8 @@ def _check_address(member: Member, channel: Channel, region: str) -> None:
         phone_number(member.phone, region)
 
 
-class _Tally:
-    def __init__(self, trial: Trial, region: str, seen: sqlite3.Connection) -> None:
+class _Totals:
+    def __init__(self, trial: TrialRender, region: str, seen: sqlite3.Connection) -> None:
         self._trial = trial
         self._region = region
         self._seen = seen
@@ -147,20 +147,22 @@ class _Tally:
             self._last_segments = sms_size(content.text).segments
 
 
-def rehearse(campaign: Campaign, template: Template, config: Config, entries: Iterable[Entry]) -> Rehearsal:
+def dry_run_entries(
+    campaign: Campaign, template: Template, config: Config, entries: Iterable[Entry]
+) -> DryRun:
     # A database with no name is a temporary file. A set of ten million would take most of a gigabyte.
     with closing(sqlite3.connect("")) as seen:
         seen.executescript("PRAGMA cache_size = -64000; CREATE TABLE seen (key INTEGER PRIMARY KEY)")
-        tally = _Tally(Trial(campaign, template, config), config.default_region, seen)
+        tally = _Totals(TrialRender(campaign, template, config), config.default_region, seen)
         for place, member in entries:
             tally.add(place, member)
     rates = campaign.rates(config)
-    return Rehearsal(
+    return DryRun(
         campaign_id=campaign.id,
         rows=tally.rows,
         bad_rows=tally.bad_rows,
         errors=tally.errors,
-        warnings=misnamed(sorted(tally.columns), template),
+        warnings=misnamed_columns(sorted(tally.columns), template),
         repeats=tally.repeats,
         unreachable=tally.unreachable,
         deliveries={channel: tally.deliveries[channel] for channel in rates},

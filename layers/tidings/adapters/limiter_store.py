@@ -4,7 +4,7 @@ from typing import Any
 
 from tidings.adapters.dynamodb import Attributes, ConditionFailed, call, key_attributes
 from tidings.core.store import Key, Table
-from tidings.ratelimit.ports import GateItem
+from tidings.ratelimit.ports import LimiterItem
 
 _ROUNDS = 4
 
@@ -13,32 +13,32 @@ def _micros(seconds: float) -> dict[str, str]:
     return {"N": str(round(seconds * 1e6))}
 
 
-def _item(raw: Attributes | None) -> GateItem:
+def _item(raw: Attributes | None) -> LimiterItem:
     raw = raw or {}
-    return GateItem(int(raw.get("next_free", {}).get("N", 0)) / 1e6, raw.get("circuit", {}).get("S", ""))
+    return LimiterItem(int(raw.get("next_free", {}).get("N", 0)) / 1e6, raw.get("circuit", {}).get("S", ""))
 
 
 def _circuit_is(circuit: str) -> str:
     return "circuit = :circuit" if circuit else "attribute_not_exists(circuit) OR circuit = :circuit"
 
 
-class DynamoGateItems:
+class DynamoLimiterStore:
     def __init__(self, client: Any, table: str) -> None:
         self._client = client
         self._table = table
         # By key: the next free time as last seen, and whether others were keeping the gate busy.
         self._seen: dict[str, tuple[float, bool]] = {}
 
-    def read(self, key: str) -> GateItem:
+    def read(self, key: str) -> LimiterItem:
         reply = call(self._client.get_item, **self._at(key), ConsistentRead=True)
         return _item(reply.get("Item"))
 
     def lease(
         self, key: str, *, earliest: float, latest: float, span: float, circuit: str
-    ) -> tuple[bool, GateItem]:
+    ) -> tuple[bool, LimiterItem]:
         # DynamoDB has no max(), so a busy gate and an idle one need different writes. Its time only moves on,
         # so it is surely busy until the one last seen. After that, bet that others do as they did.
-        item, (seen, shared) = GateItem(), self._seen.get(key, (0, False))
+        item, (seen, shared) = LimiterItem(), self._seen.get(key, (0, False))
         busy = shared or seen >= earliest
         for _ in range(_ROUNDS):
             values = {":earliest": _micros(earliest), ":circuit": {"S": circuit}}
@@ -60,11 +60,11 @@ class DynamoGateItems:
                 break
         return False, item
 
-    def swap_circuit(self, key: str, *, old: str, new: str) -> GateItem:
+    def swap_circuit(self, key: str, *, old: str, new: str) -> LimiterItem:
         values = {":circuit": {"S": old}, ":new": {"S": new}}
         return self._update(key, "SET circuit = :new", _circuit_is(old), values)[1]
 
-    def _update(self, key: str, update: str, condition: str, values: Attributes) -> tuple[bool, GateItem]:
+    def _update(self, key: str, update: str, condition: str, values: Attributes) -> tuple[bool, LimiterItem]:
         try:
             reply = call(
                 self._client.update_item,
