@@ -14,7 +14,7 @@ from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
-from tidings.ratelimit.limiter import set_paused
+from tidings.ratelimit.breaker import set_paused
 from tidings_cli.connection import connect
 
 _NUMBERS = (f"+1{area}555{line:04d}" for area in (202, 212, 312, 415) for line in range(10_000))

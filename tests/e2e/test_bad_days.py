@@ -13,7 +13,7 @@ import requests
 
 from tests.e2e.shop import eventually, fresh, fresh_number
 from tidings.config.lanes import Lane, sizing
-from tidings.ratelimit.limiter import limiter_keys
+from tidings.ratelimit.item import limiter_keys
 
 RATE = 20
 

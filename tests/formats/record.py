@@ -17,7 +17,7 @@ from tidings.inbox.connections import Connections
 from tidings.inbox.items import ItemState
 from tidings.notifications.rejected import REJECTED_SK
 from tidings.notifications.repository import is_delivery
-from tidings.ratelimit.limiter import set_paused
+from tidings.ratelimit.breaker import set_paused
 
 
 def people(site):

@@ -15,7 +15,7 @@ from tidings.core.channel import Channel
 from tidings.core.status import Reason, Status
 from tidings.core.values import Priority
 from tidings.notifications.target import ONLY
-from tidings.ratelimit.limiter import limiter_keys
+from tidings.ratelimit.item import limiter_keys
 
 SMS_CAP = 3
 OTP_SECONDS = 5

@@ -10,7 +10,7 @@ from tidings.core.channel import Channel
 from tidings.core.metrics import Metric
 from tidings.core.status import Reason
 from tidings.core.time import DAY, HOUR
-from tidings.ratelimit.limiter import set_paused
+from tidings.ratelimit.breaker import set_paused
 
 TWO_FOR_SMS = """
 providers = [

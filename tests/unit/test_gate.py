@@ -4,7 +4,8 @@ from tests.support.world import PROVIDERS, World
 from tidings.channels.outcome import Unavailable
 from tidings.core.values import Priority
 from tidings.ratelimit.circuit import Circuit
-from tidings.ratelimit.limiter import RateLimiter, Slot, limiter_keys
+from tidings.ratelimit.item import limiter_keys
+from tidings.ratelimit.limiter import RateLimiter, Slot
 
 
 def test_a_circuit_that_opens_opens_the_providers_others_and_lifts_no_pause():

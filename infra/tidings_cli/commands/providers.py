@@ -10,7 +10,7 @@ from tidings.core.channel import Channel
 from tidings.core.parsing import Invalid, nearest
 from tidings.core.values import Priority
 from tidings.core.views import View
-from tidings.ratelimit.limiter import set_paused, state_of
+from tidings.ratelimit.breaker import set_paused, state_of
 from tidings_cli.connection import connect
 from tidings_cli.options import HERE, EnvOption, JsonOption, LocalOption, ProjectOption
 from tidings_cli.output import print_json, print_table, say

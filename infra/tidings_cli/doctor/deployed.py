@@ -5,7 +5,7 @@ from functools import partial
 
 from tidings.config.deployment import dlq_of, target_dlq_of
 from tidings.config.lanes import FEEDER, RECEIPTS, SWEEPER
-from tidings.ratelimit.limiter import state_of
+from tidings.ratelimit.breaker import state_of
 from tidings_cdk.sizes import queue_sizes
 from tidings_cli.doctor.findings import Check, Subject, Verdicts, ok, problem, unless_missing, warning
 from tidings_functions.wiring import System

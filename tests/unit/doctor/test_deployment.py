@@ -5,7 +5,7 @@ import pytest
 from tests.support.world import World
 from tests.unit.doctor.stubs import ACCOUNT, EUM, SES, SNS, arn, concern, levels
 from tidings.config.model import Config
-from tidings.ratelimit.limiter import set_paused
+from tidings.ratelimit.breaker import set_paused
 from tidings_cdk.alarms import alarms_of
 from tidings_cdk.sizes import queue_sizes
 

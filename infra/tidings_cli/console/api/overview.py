@@ -8,7 +8,7 @@ from pydantic import StrictBool
 from tidings.config.providers import ProviderSettings
 from tidings.core.parsing import Document, Invalid, nearest
 from tidings.core.values import Priority
-from tidings.ratelimit.limiter import set_paused, state_of
+from tidings.ratelimit.breaker import set_paused, state_of
 from tidings_cdk.alarms import OLD_BACKLOG
 from tidings_cli.console.context import ConsoleContext, route
 from tidings_cli.dead_letters import DeadLetters

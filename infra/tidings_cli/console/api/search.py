@@ -13,7 +13,7 @@ from tidings.core.store import Index
 from tidings.core.time import iso
 from tidings.core.values import Id
 from tidings.notifications.views import NotificationView
-from tidings.ratelimit.limiter import state_of
+from tidings.ratelimit.breaker import state_of
 from tidings.users.profile import Profile
 from tidings.users.repository import profile_key
 from tidings.users.suppression_list import channels_of
