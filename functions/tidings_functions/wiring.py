@@ -26,6 +26,7 @@ from tidings.core.ports import Telemetry
 from tidings.core.store import Table
 from tidings.delivery.ports import Provider
 from tidings.providers import registry
+from tidings.providers.context import Context
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -66,7 +67,7 @@ class System(Services):
         runtime, secrets = SystemRuntime(), Secrets(partial(client, "secretsmanager"))
         store = DynamoStore(client("dynamodb"), deployment.tables)
         self.queues = SqsQueues(partial(client, "sqs"), deployment)
-        self.context = registry.Context(deployment, secrets.text, store, runtime, project.config.retention)
+        self.context = Context(deployment, secrets.text, store, runtime, project.config.retention)
         ports = Ports(
             runtime=runtime,
             store=store,
@@ -92,7 +93,7 @@ def system() -> System:
     """The system of the function that this process is."""
     deployment = Deployment.model_validate_json(os.environ[ENVIRONMENT_VARIABLE])
     bundle = Path(str(files("tidings_functions"))).with_name("bundle.json")
-    project = Project.from_bundle(bundle.read_text(encoding="utf-8"))
+    project = Project.from_bundle(bundle.read_text(encoding="utf-8"), pin_types=True)
     return System(deployment, project, aws.client, PowertoolsTelemetry(deployment.name))
 
 

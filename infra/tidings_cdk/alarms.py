@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from tidings.config.deployment import dlq_of
 from tidings.config.lanes import RECEIPTS, ROUTER, lanes_of
 from tidings.config.model import Config
-from tidings.config.providers import Inbox, Ses
 from tidings.core.channel import Channel
 from tidings.core.metrics import Metric
 from tidings.core.values import Priority
+from tidings.providers.registry import provider_spec
+from tidings.providers.specs.ses import Ses
 from tidings_cdk.series import Series, age, depth, failed_invocations, ours, reputation
 
 # In minutes. Only the first is shorter than the 15 for which a message may be delayed on purpose.
@@ -46,7 +47,13 @@ def topic_name(config: Config) -> str:
 
 
 def alarms_of(config: Config) -> list[Alarm]:
-    return [*_queues(config), *_census(config), *_providers(config), *_reputation(config), *_flow(config)]
+    return [
+        *_queues(config),
+        *_dead_letter_counts(config),
+        *_providers(config),
+        *_reputation(config),
+        *_flow(config),
+    ]
 
 
 def _queues(config: Config) -> Iterator[Alarm]:
@@ -73,7 +80,7 @@ def _queues(config: Config) -> Iterator[Alarm]:
         )
 
 
-def _census(config: Config) -> Iterator[Alarm]:
+def _dead_letter_counts(config: Config) -> Iterator[Alarm]:
     # Not SQS's age metric, which passes over a message that has been received three times, as peeking does.
     # Nothing reads a DLQ, so DLQs that are never empty for an hour have been left alone for that long.
     yield Alarm(
@@ -100,7 +107,7 @@ def _census(config: Config) -> Iterator[Alarm]:
 
 def _providers(config: Config) -> Iterator[Alarm]:
     for provider in config.providers:
-        if not isinstance(provider, Inbox):
+        if provider_spec(provider.type).external:
             yield Alarm(
                 f"open-circuit-{provider.name}",
                 "open-circuit",

@@ -37,7 +37,7 @@ class Bus(Construct):
         self._open_queues()
 
         for lane in lanes_of(config):
-            self._rule(lane.name, lane_pattern(lane), lane.name)
+            self._rule(lane.name, lane_pattern(lane, config.channels), lane.name)
         lanes = list(self.rules.values())
         # When a channel is added, the router must go on taking its requests until its lanes' rules exist.
         self._rule(ROUTER, router_pattern(config.channels), ROUTER).node.add_dependency(*lanes)

@@ -14,6 +14,7 @@ from aws_cdk import aws_ssm as ssm
 from constructs import Construct
 
 from tidings.adapters.project import Project, load_project
+from tidings.channels.registry import spec_of
 from tidings.config.deployment import LANE_VARIABLE, Deployment, dlq_of, parameter_name
 from tidings.config.lanes import FEEDER, RECEIPTS, ROUTER, STATUS_FAILURES, SWEEPER, Lane, lanes_of
 from tidings.core.channel import Channel
@@ -145,14 +146,18 @@ class Tidings(Construct):
         grants = [
             self._storage.reading_and_writing(Table.DELIVERIES, Table.CONTROL, Table.PEOPLE),
             self._storage.reading(Table.TEMPLATES),
-            *sending_through(self._config.providers_of(lane.channel)),
+            *sending_through(lane.providers(self._config)),
         ]
-        if lane.channel is Channel.EMAIL:
+        specs = [spec_of(channel) for channel in lane.configured(self._config)]
+        if any(spec.takes_unsubscribe_link for spec in specs):
             grants.append(self._storage.signing())
-            if self._config.attachments_bucket:
-                grants.append(reading_bucket(self._config.attachments_bucket))
-        if lane.channel is Channel.IN_APP:
+        if self._config.attachments_bucket and any(spec.takes_attachments for spec in specs):
+            grants.append(reading_bucket(self._config.attachments_bucket))
+        if Channel.IN_APP in lane.channels:
             grants += self._pushing_live()
+        if len(lane.channels) > 1:
+            # A request that names several of a shared lane's channels goes to the router to be split.
+            grants += self._queues.sending(ROUTER)
         self._functions.add_consumer(
             lane.name, grants, module="worker", environment={LANE_VARIABLE: lane.name}, loops=True
         )

@@ -13,11 +13,12 @@ Pattern = dict[str, Any]
 PROFILES: Pattern = {"detail-type": [USER_UPDATED, USER_ERASED]}
 
 
-def lane_pattern(lane: Lane) -> Pattern:
+def lane_pattern(lane: Lane, channels: Sequence[Channel]) -> Pattern:
+    """The requests at the lane's priority that name one of `channels` that it carries."""
     return {
         "detail-type": [REQUESTED],
         "detail": {
-            "channel": [{"equals-ignore-case": lane.channel.value}],
+            "channel": [{"equals-ignore-case": each.value} for each in lane.channels if each in channels],
             "priority": [{"equals-ignore-case": lane.priority.value}],
         },
     }

@@ -8,8 +8,8 @@ from constructs import Construct
 
 from tidings.config.lanes import RECEIPTS
 from tidings.config.model import Config
+from tidings.providers.registry import provider_spec
 from tidings_cdk.policy import allow_service
-from tidings_cdk.provider_grants import GRANTS
 from tidings_cdk.queues import Queues, admit
 
 # Any of these settles a call that timed out. `send` would do so sooner, but comes for every email, and so
@@ -31,7 +31,7 @@ class Receipts(Construct):
         ).node.add_dependency(queue)
 
         types = {provider.type for provider in config.providers}
-        for service in sorted(filter(None, {GRANTS[type].publisher for type in types})):
+        for service in sorted(filter(None, {provider_spec(type).publisher for type in types})):
             queues.share_key_with(service)
             self._admit(service)
         self.ses_configuration_set = self._for_ses(config.name) if "ses" in types else None

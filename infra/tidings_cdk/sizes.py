@@ -49,7 +49,7 @@ def reservations(config: Config) -> dict[str, int]:
     for lane in lanes_of(config):
         if lane.priority is Priority.CRITICAL:
             # OTPs come one to a call, and a throttled one would wait out its visibility time-out.
-            rate = max(provider.rate for provider in config.providers_of(lane.channel))
+            rate = max(provider.rate for provider in lane.providers(config))
             calls = min(math.ceil(rate / _CALLS_PER_UNIT), 2 * reserved[lane.name])
             reserved[lane.name] = max(reserved[lane.name], calls)
     # The schedule calls the sweeper too, and one minute's call may overlap the next.

@@ -89,5 +89,5 @@ def explain(delivery: DeliveryView) -> str:
 def lane_of(delivery: DeliveryView) -> str:
     """The lane whose DLQ takes it. One that has no priority never got past the router."""
     if delivery.channel and delivery.priority:
-        return Lane(delivery.channel, delivery.priority).name
+        return Lane.of(delivery.channel, delivery.priority).name
     return ROUTER

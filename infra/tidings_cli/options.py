@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from tidings.core.channel import Channel
 from tidings.core.parsing import Invalid, check_limits, read_json
 from tidings.core.values import checked_id
 
@@ -49,3 +50,17 @@ def confirm(question: str, *, yes: bool) -> None:
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise Invalid.at("", "nothing was changed; answer y, or give --yes")
+
+
+def _channel(name: str) -> Channel:
+    try:
+        return Channel(name)
+    except ValueError:
+        choices = ", ".join(repr(each.lower()) for each in Channel)
+        raise typer.BadParameter(f"{name!r} is not one of {choices}.") from None
+
+
+ChannelOption = Annotated[
+    Channel | None,
+    typer.Option(parser=_channel, metavar=f"[{'|'.join(Channel).lower()}]", help="Only this channel."),
+]

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from tidings.channels.device import Device
+from tidings.channels.registry import channels_of
 from tidings.container import Services
 from tidings.core.time import iso
 from tidings.users.suppression import Suppression
-from tidings.users.suppression_list import channels_of
 from tidings_cli.output import say
 
 

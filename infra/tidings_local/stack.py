@@ -15,11 +15,12 @@ from tidings.adapters.project import Project
 from tidings.config.deployment import Deployment, parameter_name
 from tidings.config.model import Config
 from tidings.config.providers import ProviderSettings
+from tidings.providers.registry import provider_spec
+from tidings.testing.sandbox import Sandbox
 from tidings_cdk import sms_logs
 from tidings_local.emulator import ACCOUNT, REGION, Emulator
 from tidings_local.errors import LocalError
 from tidings_local.provisioning import provision
-from tidings_local.sandbox import Sandbox
 from tidings_local.synthesis import template_of
 
 
@@ -109,8 +110,13 @@ class LocalStack:
         return self._emulator.pids(f"{self.deployment.name}-{function}")
 
     def _sandboxed(self, provider: ProviderSettings) -> ProviderSettings:
-        if provider.endpoint or provider.type == "inbox":
+        if provider.endpoint or not (spec := provider_spec(provider.type)).external:
             return provider
+        if spec.fake is None:
+            raise LocalError(
+                f'The provider "{provider.name}" would call its real vendor, because the type "{spec.type}" '
+                "has no fake. Give it an endpoint on 127.0.0.1, or leave it out of this environment."
+            )
         return provider.model_copy(update={"endpoint": self.sandbox.endpoint(provider.name)})
 
     def _publish(self, text: str) -> None:

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -12,10 +13,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from tidings.adapters.project import Project
+from tidings.channels.registry import spec_of
+from tidings.config.lanes import Lane
 from tidings.config.model import Config
 from tidings.core.parsing import Invalid
 from tidings.core.store import Index, Table
-from tidings.core.values import hashed
+from tidings.core.values import Priority, hashed
+from tidings.providers.registry import provider_spec
 from tidings_cdk.assets import cache_folder
 from tidings_local.errors import LocalError
 
@@ -31,6 +35,7 @@ _READ_AT_RUN_TIME: dict[str, Any] = {
             "default_locale",
             "default_region",
             "default_time_zone",
+            "provider_packages",
             "quiet_hours",
             "receipt_wait",
             "sms_countries",
@@ -49,11 +54,35 @@ def template_of(config: Config) -> Template:
     shape = config.model_copy(update={"providers": providers}).model_dump_json(
         exclude=_READ_AT_RUN_TIME, exclude_none=True
     )
-    cached = cache_folder() / f"template-{hashed(shape, *_sources())}.json"
+    cached = cache_folder() / f"template-{hashed(shape, *_from_specs(config), *_sources())}.json"
     if not cached.exists():
         _synthesize_apart(shape, cached)
     template: Template = json.loads(cached.read_bytes())
     return template
+
+
+def _from_specs(config: Config) -> Iterator[str]:
+    """What the stack takes from the providers' and the channels' specs."""
+    for provider in config.providers:
+        spec, channel = provider_spec(provider.type), spec_of(provider.channel)
+        yield repr(
+            (
+                spec.channel,
+                spec.tracking,
+                spec.grants(provider),
+                spec.publisher,
+                spec.external,
+                bool(spec.read_post),
+            )
+        )
+        yield repr(
+            (
+                Lane.of(spec.channel, Priority.BULK).channels,
+                spec.channel.lane_group,
+                channel.takes_attachments,
+                channel.takes_unsubscribe_link,
+            )
+        )
 
 
 def _sources() -> list[str]:

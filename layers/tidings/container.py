@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from tidings.campaigns.control import CampaignCounters
+from tidings.campaigns.control import CampaignControls, CampaignCounters
 from tidings.config.lanes import Lane
 from tidings.config.model import Config
 from tidings.config.providers import ProviderSettings
+from tidings.core import timers
+from tidings.core.channel import Channel
+from tidings.core.personal_data import PersonalData
 from tidings.core.ports import Bus, Queues, Runtime, Telemetry
 from tidings.core.store import Store, StoreError
 from tidings.core.tokens import Tokens
-from tidings.delivery.attempt import Dispatch
-from tidings.delivery.executor import WorkerContext
+from tidings.core.values import Priority
+from tidings.delivery.context import WorkerContext
 from tidings.delivery.planner import SendPlanner
 from tidings.delivery.ports import Attachments, Provider, SendOnce
 from tidings.delivery.worker import Worker
@@ -21,7 +24,8 @@ from tidings.ingest.channel_selection import ChannelSelector
 from tidings.notifications.receipts import Receipts
 from tidings.notifications.rejected import RejectedRequests
 from tidings.notifications.repository import DeliveryRepository
-from tidings.policy.caps import Limits
+from tidings.policy.caps import CapCounters
+from tidings.policy.dedupe import Dedupe
 from tidings.policy.digests import Digests
 from tidings.ratelimit.limiter import RateLimiter
 from tidings.ratelimit.ports import LimiterStore
@@ -39,7 +43,7 @@ if TYPE_CHECKING:
     from tidings.ingest.router import Router
     from tidings.ingest.submit import Submitter
     from tidings.notifications.history import History
-    from tidings.privacy.erasure import Erasure
+    from tidings.privacy.service import Privacy
     from tidings.scheduler.sweeper import Sweeper
     from tidings.users.topics import Topics
 
@@ -123,18 +127,30 @@ class Services:
         return History(self.store, self.runtime, self.deliveries, self.rejected_requests)
 
     @cached_property
-    def erasure(self) -> "Erasure":
-        from tidings.privacy.erasure import Erasure
+    def privacy(self) -> "Privacy":
+        from tidings.inbox.personal_data import InboxData
+        from tidings.notifications.personal_data import NotificationData
+        from tidings.policy.personal_data import DigestData
+        from tidings.privacy.service import Privacy
+        from tidings.users.personal_data import UserData
 
-        return Erasure(self.store, self.runtime, self.deliveries, self.users, self.suppressions)
+        store, runtime = self.store, self.runtime
+        parts: list[PersonalData] = [
+            UserData(store, runtime, self.users, self.suppressions),
+            InboxData(store, runtime),
+            DigestData(store, runtime, self.deliveries),
+            NotificationData(store, runtime, self.deliveries, self.suppressions),
+        ]
+        return Privacy(store, runtime, self.deliveries, self.users, self.suppressions, parts)
 
     @cached_property
     def sweeper(self) -> "Sweeper":
+        from tidings.delivery.parked import ParkedDeliveries
         from tidings.scheduler.sweeper import Sweeper
 
-        return Sweeper(
-            self.store, self.runtime, self.telemetry, self.deliveries, self.ports.queues, self.config
-        )
+        parked = ParkedDeliveries(self.store, self.runtime, self.deliveries, self.ports.queues, self.config)
+        wakers = {timers.DELIVERY: parked.wake}
+        return Sweeper(self.store, self.runtime, self.telemetry, self.ports.queues, wakers)
 
     @cached_property
     def submitter(self) -> "Submitter":
@@ -164,44 +180,50 @@ class Services:
             self.users,
             self._channel_selector,
             self.rejected_requests,
-            self.erasure.erase_user,
+            self.privacy.erase_user,
         )
 
     def worker(self, lane: Lane) -> Worker:
-        """One for each process: it remembers what it has learnt of the gate."""
-        ports, config, runtime = self.ports, self.config, self.runtime
-        gate = RateLimiter(
-            config.providers_of(lane.channel), lane.priority, ports.limiter_store, runtime, self.telemetry
-        )
-        dispatch = Dispatch(
+        """One for each process: its limiters remember the state of the providers' circuits."""
+        return Worker(
             lane,
-            config,
-            runtime,
-            self.telemetry,
-            gate,
-            ports.provider,
-            ports.send_once,
-            self.users,
-            self.suppressions,
-            self.receipts,
+            {
+                channel: self._worker_context(channel, lane.priority)
+                for channel in lane.configured(self.config)
+            },
+            self.store,
+            self.runtime,
+            self.ports.queues,
+            self.templates,
+            self.rejected_requests,
+            controls=[CampaignControls(self.store, self.runtime)],
         )
-        screening = SendPlanner(
-            lane,
+
+    def _worker_context(self, channel: Channel, priority: Priority) -> WorkerContext:
+        ports, config, store, runtime = self.ports, self.config, self.store, self.runtime
+        return WorkerContext(
+            channel=channel,
+            priority=priority,
             config=config,
             runtime=runtime,
-            templates=self.templates,
+            telemetry=self.telemetry,
+            queues=ports.queues,
             deliveries=self.deliveries,
-            limits=Limits(self.store, runtime),
-            links=self.unsubscribe_links,
+            templates=self.templates,
+            users=self.users,
+            suppressions=self.suppressions,
+            receipts=self.receipts,
+            unsubscribe_links=self.unsubscribe_links,
             attachments=ports.attachments,
-        )
-        digests = Digests(self.store, runtime, self.deliveries, ports.queues, config)
-        return Worker(
-            WorkerContext(dispatch, screening, digests, ports.queues),
-            self.store,
-            self.deliveries,
-            self.rejected_requests,
-            self.templates,
+            dedupe=Dedupe(store, runtime),
+            caps=CapCounters(store, runtime),
+            digests=Digests(store, runtime, self.deliveries, ports.queues, config),
+            planner=SendPlanner(config, channel, priority),
+            limiter=RateLimiter(
+                config.providers_of(channel), priority, ports.limiter_store, runtime, self.telemetry
+            ),
+            provider=ports.provider,
+            send_once=ports.send_once,
         )
 
     def flush(self) -> None:

@@ -30,12 +30,12 @@ from tidings.config.deployment import ENVIRONMENT_VARIABLE, LANE_VARIABLE, Deplo
 from tidings.config.model import Config
 from tidings.core.store import Table
 from tidings.templates.model import Template, TemplateVersion
+from tidings.testing.fakes.key_pairs import pem
 from tidings.users.profile import Details, Registration
 from tidings_cdk import assets
 from tidings_cdk.sizes import queue_sizes
 from tidings_cli.connection import NullTelemetry
 from tidings_functions.wiring import System
-from tidings_local.sandbox.key_pairs import pem
 
 ROOT = Path(__file__).parents[2]
 SENDER = "Shop <no-reply@example.com>"

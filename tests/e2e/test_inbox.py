@@ -12,7 +12,8 @@ from playwright.sync_api import expect
 
 from tests.e2e.shop import eventually
 from tests.support.browser import open_page
-from tidings.channels.message import InAppContent, Message
+from tidings.channels.in_app import InAppContent
+from tidings.channels.message import Message
 from tidings.core.values import Priority
 
 MARKUP = '<img src=x onerror="document.title=1"> & <b>O\'Dell</b>'

@@ -25,7 +25,7 @@ def people(site):
     site.user(tokens=["aa11", "bb22"], locale="pt-BR", timeZone="UTC", attributes={"name": "Zoë"})
     site.user("ben", phone="+12025550144")
     site.user("gone")
-    services.erasure.erase_user("gone")
+    services.privacy.erase_user("gone")
     choices = {"channels": {"SMS": False}, "quietHours": {"start": "01:00", "end": "02:00"}}
     services.users.patch_preferences("ben", choices | {"categories": {"marketing": {"EMAIL": False}}})
     services.suppressions.add(Channel.EMAIL, "bounced@example.com", Cause.HARD_BOUNCE)

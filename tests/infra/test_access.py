@@ -174,7 +174,6 @@ def test_other_accounts_may_put_events_only_if_listed(largest, smallest):
 
 @pytest.mark.parametrize("type", TYPES)
 def test_a_provider_type_has_a_module_settings_grants_and_a_sandbox(type):
-    from tidings_cdk.provider_grants import GRANTS
 
     assert GRANTS.keys() == set(TYPES)
     assert type in {provider.type for provider in LARGEST.providers}, "add it to configs.py"

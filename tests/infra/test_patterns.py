@@ -17,8 +17,10 @@ configured = st.lists(st.sampled_from(list(Channel)), unique=True)
 
 
 def takers(channels, detail):
-    lanes = [Lane(channel, priority) for channel in channels for priority in Priority]
-    patterns = {lane.name: lane_pattern(lane) for lane in lanes} | {"router": router_pattern(channels)}
+    lanes = [Lane.of(channel, priority) for channel in channels for priority in Priority]
+    patterns = {lane.name: lane_pattern(lane, channels) for lane in lanes} | {
+        "router": router_pattern(channels)
+    }
     return {name for name, pattern in patterns.items() if matches(pattern, event(detail))}
 
 
@@ -28,12 +30,14 @@ def test_the_router_takes_a_request_unless_every_channel_that_it_names_has_a_lan
     taken = takers(channels, detail)
     assert taken
     if "router" not in taken:
-        assert {Lane.named(name).channel for name in taken} == set(map(Channel, leaves(detail["channel"])))
+        assert {each for name in taken for each in Lane.named(name).channels} == set(
+            map(Channel, leaves(detail["channel"]))
+        )
 
 
 @given(any_case(Channel), any_case(Priority))
 def test_a_request_that_names_its_lane_gets_there_in_one_hop(channel, priority):
-    lane = Lane(Channel(channel), Priority(priority))
+    lane = Lane.of(Channel(channel), Priority(priority))
     assert takers(list(Channel), {"channel": channel, "priority": priority}) == {lane.name}
 
 
@@ -49,8 +53,8 @@ def test_the_stack_deploys_these_patterns(smallest):
         "router": router_pattern(channels),
         "profiles": {"detail-type": ["UserUpdated", "UserErased"]},
     }
-    for lane in (Lane(channel, priority) for channel in channels for priority in Priority):
-        expected[lane.name] = lane_pattern(lane)
+    for lane in (Lane.of(channel, priority) for channel in channels for priority in Priority):
+        expected[lane.name] = lane_pattern(lane, channels)
     assert {name: json.loads(rule["EventPattern"]) for name, rule in smallest.rules.items()} == expected
     for name, rule in smallest.rules.items():
         assert smallest.text(rule["Targets"][0]["Arn"]) == name.replace("profiles", "router")

@@ -6,15 +6,20 @@ from contextlib import ExitStack
 from tests.support.memory import MemoryStore
 from tidings.adapters.runtime import SystemRuntime
 from tidings.adapters.secrets import SecretUnavailable
-from tidings.channels.message import EmailContent, Message, PushContent, SmsContent, WhatsAppContent
+from tidings.channels.email import EmailContent
+from tidings.channels.message import Message
+from tidings.channels.push import PushContent
+from tidings.channels.sms import SmsContent
+from tidings.channels.whatsapp import WhatsAppContent
 from tidings.config.deployment import Deployment
 from tidings.config.model import Config
 from tidings.core.channel import Channel
 from tidings.core.values import Priority
 from tidings.providers import feedback, registry
-from tidings_local.sandbox import Sandbox
-from tidings_local.sandbox.listener import Listener
-from tidings_local.sandbox.wire import Reply, serve_http1
+from tidings.providers.context import Context
+from tidings.testing.http import Reply, serve_http1
+from tidings.testing.listener import Listener
+from tidings.testing.sandbox import Sandbox
 
 SENDER = "Shop <no-reply@example.com>"
 TOPIC = "arn:aws:sns:eu-west-1:222222222222:mail-events"
@@ -83,7 +88,7 @@ def context(secrets, api_url="https://api.example.com", *, runtime=None, store=N
         ses_configuration_set="our-mail",
         sms_configuration_set="our-sms",
     )
-    return registry.Context(deployment, secret, store or MemoryStore(), runtime or SystemRuntime())
+    return Context(deployment, secret, store or MemoryStore(), runtime or SystemRuntime())
 
 
 class Rig(ExitStack):

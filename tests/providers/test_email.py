@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from tests.providers.rig import SENDER, message
 from tests.support.samples import sample
-from tidings.channels.message import EmailContent, File
+from tidings.channels.email import EmailContent
+from tidings.channels.message import File
 from tidings.channels.outcome import Accepted, Rejected, Unavailable
 from tidings.config.model import Config
 from tidings.core.parsing import Invalid

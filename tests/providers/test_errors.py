@@ -3,9 +3,9 @@
 import pytest
 
 from tests.providers.rig import message
-from tidings.channels.message import SmsContent
 from tidings.channels.outcome import Accepted, Rejected, SuspectToken, Throttled, Unavailable, Unknown
 from tidings.channels.receipt import Cause
+from tidings.channels.sms import SmsContent
 from tidings.core.status import Reason
 from tidings.providers.statuses import retry_after
 

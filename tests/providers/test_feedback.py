@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from tests.providers.rig import CONFIG
 from tests.support.samples import sample
-from tidings.channels.message import WhatsAppContent
 from tidings.channels.receipt import Cause, Consent, ReceiptStatus
+from tidings.channels.whatsapp import WhatsAppContent
 from tidings.core.channel import Channel
 from tidings.providers.feedback import from_queue
 

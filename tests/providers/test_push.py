@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from tests.providers.rig import context, message, settings
 from tests.support.memory import MemoryStore, VirtualRuntime
 from tests.support.samples import sample
-from tidings.channels.message import PushContent
 from tidings.channels.outcome import Accepted, DeadToken, Rejected, SuspectToken, Unavailable
+from tidings.channels.push import PushContent
 from tidings.core.store import StoreError
 from tidings.core.time import HOUR, MINUTE
 from tidings.core.values import Priority
 from tidings.providers import push, registry
-from tidings_local.sandbox import Sandbox
+from tidings.testing.sandbox import Sandbox
 
 RICH = PushContent("Paid", "Thanks", data={"n": 3, "notification_id": "forged"}, badge=0, sound="ding")
 

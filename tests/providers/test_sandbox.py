@@ -9,7 +9,7 @@ from tests.providers.rig import message, settings
 from tidings.channels.outcome import Accepted, Rejected, Unavailable, Unknown
 from tidings.channels.receipt import ReceiptStatus
 from tidings.core.parsing import Invalid
-from tidings_local.sandbox import Sandbox
+from tidings.testing.sandbox import Sandbox
 
 
 def control(rig, path, body=None, **headers):

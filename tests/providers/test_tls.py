@@ -17,9 +17,9 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.providers.rig import message
 from tidings.channels.outcome import Accepted, Unavailable
-from tidings_local.sandbox.key_pairs import pem
-from tidings_local.sandbox.listener import Listener
-from tidings_local.sandbox.wire import Reply, serve_http1, serve_http2
+from tidings.testing.fakes.key_pairs import pem
+from tidings.testing.http import Reply, serve_http1, serve_http2
+from tidings.testing.listener import Listener
 
 # On loopback, but not a name for which the SMTP provider goes without TLS.
 RELAY = "127.0.0.2"

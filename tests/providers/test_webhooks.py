@@ -15,7 +15,7 @@ from tidings.channels.receipt import Cause, ReceiptStatus
 from tidings.core.parsing import Invalid
 from tidings.providers import twilio
 from tidings.providers.feedback import BadSignature, NoWebhook, from_webhook
-from tidings_local.sandbox.signed_topic import SignedTopic
+from tidings.testing.fakes.signed_topic import SignedTopic
 
 signed = pytest.mark.parametrize("name", ["twilio", "sendgrid", "ses-elsewhere"])
 WHILE_VALID = 1_659_043_438

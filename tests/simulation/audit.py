@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from tests.simulation.clock import Violation
 from tidings.channels.outcome import Accepted, Rejected, Throttled, Unavailable, Unknown
 from tidings.channels.receipt import ReceiptStatus
+from tidings.channels.spec import ONLY
 from tidings.config.lanes import Lane, sizing
 from tidings.core.channel import Channel
 from tidings.core.status import Reason, Status
 from tidings.core.values import Priority
-from tidings.notifications.target import ONLY
 from tidings.ratelimit.item import limiter_keys
 
 SMS_CAP = 3
@@ -63,7 +63,7 @@ class Audit:
         self._clock = clock
         self._config = config
         self._timeouts = {
-            priority: sizing(Lane(Channel.SMS, priority), config).timeout for priority in Priority
+            priority: sizing(Lane.of(Channel.SMS, priority), config).timeout for priority in Priority
         }
         self.asked = {}
         self.rows = {}  # By notification id and channel.

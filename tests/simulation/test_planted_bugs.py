@@ -10,8 +10,7 @@ from tests.simulation.episode import play
 from tidings.core.queue_message import Ack
 from tidings.core.repository import Repository, Snapshot
 from tidings.core.store import StoreError
-from tidings.delivery.attempt import Dispatch
-from tidings.delivery.executor import DeliveryExecutor
+from tidings.delivery.task import DeliveryTask
 from tidings.notifications import attempts
 from tidings.notifications.target import Target
 from tidings.policy.digests import Digests
@@ -19,8 +18,8 @@ from tidings.ratelimit import limiter
 from tidings.users.suppression import Suppression
 
 
-def a_failed_hand_on_is_acknowledged(patch):
-    reschedule = DeliveryExecutor.reschedule
+def a_failed_reschedule_is_acknowledged(patch):
+    reschedule = DeliveryTask.reschedule
 
     def careless(self, until):
         try:
@@ -28,14 +27,15 @@ def a_failed_hand_on_is_acknowledged(patch):
         except StoreError:
             return Ack()
 
-    patch(DeliveryExecutor, "hand_on", careless)
+    patch(DeliveryTask, "reschedule", careless)
 
 
 def a_lapsed_claim_is_taken_as_never_sent(patch):
-    def forget(self, handle, key, target):
-        handle.apply(lambda row: attempts.settled(row, key, target.claim.token, None, self.terms(None)))
+    def forget(self, held):
+        context = self.context.outcome_context(None)
+        self.handle.apply(lambda row: attempts.settled(row, held.key, held.claim.token, None, context))
 
-    patch(Dispatch, "record_lapse", forget)
+    patch(DeliveryTask, "_record_lapse", forget)
 
 
 def being_throttled_uses_an_attempt(patch):
@@ -73,7 +73,7 @@ def a_digest_takes_an_event_without_asking_its_row(patch):
 
 
 BUGS = {
-    a_failed_hand_on_is_acknowledged: "nothing vanishes",
+    a_failed_reschedule_is_acknowledged: "nothing vanishes",
     a_lapsed_claim_is_taken_as_never_sent: "no silent duplicate",
     being_throttled_uses_an_attempt: "waiting is not failing",
     a_send_does_not_wait_for_its_slot: "a provider gets its rate and no more",

@@ -205,7 +205,7 @@ def test_a_topic_reaches_its_subscribers_and_erasure_ends_a_subscription(world):
     topics.subscribe("news", "u0")
     topics.subscribe("private", "erased")
     topics.unsubscribe("news", "left")
-    world.services.erasure.erase_user("erased")
+    world.services.privacy.erase_user("erased")
 
     world.start(audience={"topic": "news"})
     world.run()
@@ -224,7 +224,7 @@ def test_all_users_each_get_the_channels_that_they_can_be_reached_on(world):
     world.user("both", tokens=["ab" * 32])
     world.services.topics.subscribe("news", "both")
     world.user("erased")
-    world.services.erasure.erase_user("erased")
+    world.services.privacy.erase_user("erased")
 
     world.start(audience={"all": True}, channel=None)
     world.run()
@@ -239,7 +239,7 @@ def test_someone_erased_before_their_row_is_fed_gets_nothing(world):
     world.start(listing(100).replace("note", "userId") + "last@example.com,last\n")
     world.wait(1)
 
-    world.services.erasure.erase_user("last")
+    world.services.privacy.erase_user("last")
     world.run()
 
     assert sorted(world.addresses()) == emails(100)

@@ -13,7 +13,8 @@ from botocore.stub import Stubber
 from tests.support.gateway import call
 from tests.support.world import ORDER, World
 from tidings.adapters.sockets import GatewaySockets
-from tidings.channels.message import InAppContent, Message
+from tidings.channels.in_app import InAppContent
+from tidings.channels.message import Message
 from tidings.channels.outcome import Accepted, Rejected, Unknown
 from tidings.core.store import StoreError
 from tidings.core.time import DAY, iso
@@ -241,7 +242,7 @@ def test_a_bad_token_opens_neither_the_routes_nor_the_socket(app, flaw):
     claims = app.services.tokens.open(Purpose.INBOX, token)
     app.skip(TOKEN_LIFE if flaw == "expired" else 1)
     if flaw in ("erased", "returned"):
-        app.services.erasure.erase_user("ana")
+        app.services.privacy.erase_user("ana")
         assert app.grant().status == 409
     if flaw == "returned":
         app.skip(1)
@@ -332,7 +333,7 @@ def test_an_erasure_leaves_nothing_even_of_a_send_under_way(app):
     app.connect("tab")
     app.notify("a")
     under_way = app.message("ref")
-    app.services.erasure.erase_user("ana")
+    app.services.privacy.erase_user("ana")
 
     assert app.provider.send(under_way) == Rejected("UserErased")
     assert app.stored() == ["profile"]

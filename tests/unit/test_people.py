@@ -169,7 +169,7 @@ def test_an_erasure_leaves_no_trace_and_stops_the_queued_the_redriven_and_a_stal
 def test_someone_who_comes_back_gets_what_is_new_and_nothing_from_before(world):
     world.request("old", sendAt=iso(world.now + 60))
     world.run(1)
-    world.services.erasure.erase_user("ana")
+    world.services.privacy.erase_user("ana")
     world.skip(1)
     world.user()
     world.request("new")
@@ -183,7 +183,7 @@ def test_erasing_an_address_takes_its_users_and_what_was_sent_to_it_alone(world)
     world.request("queued", userId=None, to={"email": "ana@example.com"}, sendAt=iso(world.now + 60))
     world.run(1)
 
-    assert world.services.erasure.erase_address("ana@example.com") == ["ana"]
+    assert world.services.privacy.erase_address("ana@example.com") == ["ana"]
     world.run()
     assert (len(world.providers["ses"].calls), world.services.history.status("sent")) == (1, None)
     assert "ana@" not in str(list(world.store.items.values()))

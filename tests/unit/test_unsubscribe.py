@@ -133,7 +133,7 @@ def test_a_person_can_come_back_in_the_app_but_a_new_profiles_defaults_cannot(bo
 @pytest.mark.parametrize("erased_first", [True, False])
 def test_an_opt_out_outlives_an_erasure_and_revives_no_profile(box, erased_first):
     link = box.link()
-    steps = [lambda: box.open(link, ONE_CLICK), lambda: box.services.erasure.erase_user("ana")]
+    steps = [lambda: box.open(link, ONE_CLICK), lambda: box.services.privacy.erase_user("ana")]
     for step in reversed(steps) if erased_first else steps:
         step()
 

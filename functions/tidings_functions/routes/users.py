@@ -62,7 +62,7 @@ def get_user(id: str) -> UserView:
 @routes.on("DELETE /users/{id}", status=204)
 def erase_user(id: str) -> None:
     """Erase the person."""
-    routes.system.erasure.erase_user(id)
+    routes.system.privacy.erase_user(id)
 
 
 @routes.on("PATCH /users/{id}/preferences", body=PreferencesPatch, gives=Preferences, refusals=(409, 413))

@@ -15,7 +15,9 @@ from tidings.adapters.people_file import read_people
 from tidings.campaigns.audiences import Audiences
 from tidings.campaigns.model import Campaign, Member
 from tidings.campaigns.trial_render import TrialRender, misnamed_columns
-from tidings.channels.message import SmsContent
+from tidings.channels.address_kind import AddressKind
+from tidings.channels.registry import spec_of
+from tidings.channels.sms import SmsContent
 from tidings.channels.sms_segments import sms_size
 from tidings.config.model import Config
 from tidings.core.addresses import email_address, phone_number
@@ -84,13 +86,14 @@ def _check_domain(domain: str) -> None:
 
 
 def _check_address(member: Member, channel: Channel, region: str) -> None:
-    if channel is Channel.EMAIL and member.email:
+    kind = spec_of(channel).address
+    if kind is AddressKind.EMAIL and member.email:
         # The full check takes ten times as long as all else that is done to a row.
         if plain := _PLAIN_EMAIL.fullmatch(member.email):
             _check_domain(plain[1])
         else:
             email_address(member.email)
-    elif channel in (Channel.SMS, Channel.WHATSAPP) and member.phone:
+    elif kind is AddressKind.PHONE and member.phone:
         phone_number(member.phone, region)
 
 
@@ -142,7 +145,7 @@ class _Totals:
         if len(self._shapes) < _MOST_SHAPES:
             self._shapes.add(shape)
         if channel.lower() not in self.sample:
-            self.sample[channel.lower()] = content_fields(content)
+            self.sample[channel.lower()] = content_fields(channel, content)
         if isinstance(content, SmsContent):
             self._last_segments = sms_size(content.text).segments
 

@@ -11,8 +11,8 @@ import typer
 
 from tidings.adapters.discovery import NotDeployed, discover
 from tidings.adapters.project import Project, load_config, load_project
-from tidings.config.providers import Ses
 from tidings.core.parsing import Invalid
+from tidings.providers.specs.ses import Ses
 from tidings_cli.connection import Clients, NullTelemetry, account_clients, local_clients, local_facts
 from tidings_cli.doctor import examine, trial
 from tidings_cli.doctor.findings import Check, Finding, Level, Subject, Verdicts, attempted, ok, problem

@@ -37,7 +37,7 @@ class ProviderView(View):
 
 
 def _view(system: System, provider: ProviderSettings) -> ProviderView:
-    lanes = (Lane(provider.channel, priority).name for priority in Priority)
+    lanes = (Lane.of(provider.channel, priority).name for priority in Priority)
     return ProviderView(
         name=provider.name,
         type=provider.type,

@@ -5,12 +5,12 @@ from typing import Annotated, Any
 import typer
 
 from tidings.channels.receipt import Cause
+from tidings.channels.registry import channels_of
 from tidings.core.addresses import any_address
 from tidings.core.channel import Channel
 from tidings.core.parsing import Invalid
-from tidings.users.suppression_list import channels_of
 from tidings_cli.connection import connect
-from tidings_cli.options import HERE, EnvOption, JsonOption, LocalOption, ProjectOption
+from tidings_cli.options import HERE, ChannelOption, EnvOption, JsonOption, LocalOption, ProjectOption
 from tidings_cli.output import counted, print_json, print_table, say
 from tidings_cli.person_text import suppression_entries, suppressions_of
 from tidings_functions.wiring import System
@@ -18,7 +18,6 @@ from tidings_functions.wiring import System
 app = typer.Typer()
 
 Addresses = Annotated[list[str], typer.Argument(metavar="ADDRESS...", help="Email addresses or numbers.")]
-OnlyChannel = Annotated[Channel | None, typer.Option(case_sensitive=False, help="Only this channel.")]
 OnlyCause = Annotated[Cause | None, typer.Option(case_sensitive=False, help="Only this cause.")]
 
 
@@ -49,7 +48,7 @@ def _print(entries: list[dict[str, Any]], summary: str, *, as_json: bool) -> Non
 @app.command("list")
 def list_(
     address: Annotated[str | None, typer.Argument(metavar="[ADDRESS]", help="Only this address.")] = None,
-    channel: OnlyChannel = None,
+    channel: ChannelOption = None,
     cause: OnlyCause = None,
     project: ProjectOption = HERE,
     env: EnvOption = None,
@@ -75,7 +74,7 @@ def list_(
 @app.command()
 def add(
     addresses: Addresses,
-    channel: OnlyChannel = None,
+    channel: ChannelOption = None,
     cause: Annotated[Cause, typer.Option(case_sensitive=False, help="Why.")] = Cause.MANUAL,
     project: ProjectOption = HERE,
     env: EnvOption = None,
@@ -100,7 +99,7 @@ def add(
 @app.command()
 def remove(
     addresses: Addresses,
-    channel: OnlyChannel = None,
+    channel: ChannelOption = None,
     cause: OnlyCause = None,
     project: ProjectOption = HERE,
     env: EnvOption = None,

@@ -14,14 +14,21 @@ import typer
 from pydantic import TypeAdapter, ValidationError
 
 from tidings.adapters.project import TemplateFolder, load_config
-from tidings.core.channel import Channel
 from tidings.core.parsing import FieldError, Invalid, explained
 from tidings.core.time import iso
 from tidings.core.values import Locale
 from tidings.templates.checks import check_template
 from tidings.templates.model import TemplateVersion
 from tidings.templates.preview import preview_template
-from tidings_cli.options import HERE, EnvOption, JsonOption, LocalOption, ProjectOption, json_object
+from tidings_cli.options import (
+    HERE,
+    ChannelOption,
+    EnvOption,
+    JsonOption,
+    LocalOption,
+    ProjectOption,
+    json_object,
+)
 from tidings_cli.output import note, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -97,7 +104,7 @@ def check(
 @app.command()
 def preview(
     name: Name,
-    channel: Annotated[Channel | None, typer.Option(case_sensitive=False, help="Only this channel.")] = None,
+    channel: ChannelOption = None,
     locale: Annotated[str | None, typer.Option(help="The reader's locale, such as pt-BR.")] = None,
     parameters: Annotated[str | None, typer.Option(help="A JSON object, laid over the sample.")] = None,
     browse: Annotated[

@@ -139,12 +139,12 @@ def erase(
         users = [identifier(user or "", "ID")]
         whom = f"the user {user}" if system.users.get(users[0]) else f"the user {user} (who has no profile)"
         confirm(f"Erase {whom} {where}", yes=yes)
-        system.erasure.erase_user(users[0])
+        system.privacy.erase_user(users[0])
     else:
         address = any_address(address, system.config.default_region)
         holders = [each.user_id for each in system.users.with_address(address) if each.user_id]
         confirm(f"Erase {_with_users(address, holders)} {where}", yes=yes)
-        users = system.erasure.erase_address(address)
+        users = system.privacy.erase_address(address)
         whom = _with_users(address, users)
     if as_json:
         print_json({"userIds": users, "address": address})

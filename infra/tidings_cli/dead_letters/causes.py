@@ -115,7 +115,8 @@ def _with_request(services: Services, finding: Finding, lane: Lane | None) -> Fi
         return finding
     job = asked[0]
     name = job.request.notification_id
-    row = services.deliveries.rows.get(delivery_key(name, lane.channel)) if lane else None
+    channel = job.channel_in(lane) if lane else None
+    row = services.deliveries.rows.get(delivery_key(name, channel)) if channel else None
     expires_at = job.expiry(lane.priority if lane else _priority(services, job))
     finding = replace(
         finding,

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from botocore.exceptions import BotoCoreError, ClientError
 
 from tidings.config.model import Config
-from tidings.config.providers import Ses
 from tidings.core.store import StoreError
+from tidings.providers.specs.ses import Ses
 from tidings_cli.failures import DENIED
 from tidings_functions.wiring import System
 

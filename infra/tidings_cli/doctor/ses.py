@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from tidings.config.fields import mailbox
-from tidings.config.providers import Ses
+from tidings.providers.specs.ses import Ses
 from tidings_cli.doctor.findings import Check, Subject, Verdicts, ok, problem, unless_missing, warning
 
 _NEARLY_SPENT = 0.8

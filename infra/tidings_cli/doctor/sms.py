@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from tidings.config.providers import AwsSms, Sns
+from tidings.providers.specs.aws_sms import AwsSms
+from tidings.providers.specs.sns import Sns
 from tidings_cdk import sms_logs
 from tidings_cli.doctor.findings import Check, Subject, Verdicts, ok, unless_missing, warning
 

@@ -1,6 +1,5 @@
 """`doctor --send`: a request on the bus, followed to AWS's simulator and back."""
 
-from tidings.config.providers import Sns
 from tidings.container import Services
 from tidings.core.channel import Channel
 from tidings.core.status import Reason, Status
@@ -8,6 +7,7 @@ from tidings.core.time import iso
 from tidings.core.values import Priority
 from tidings.notifications.request import REQUESTED
 from tidings.notifications.views import DeliveryView
+from tidings.providers.specs.sns import Sns
 from tidings.templates import probe
 from tidings_cli.doctor.findings import Verdict, Verdicts, ok, problem, warning
 

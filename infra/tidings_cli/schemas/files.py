@@ -1,11 +1,20 @@
 """JSON Schemas for what people write: a request, `tidings.toml` and a template."""
 
-from typing import Any
+from functools import reduce
+from operator import or_
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, create_model
 
+from tidings.config import provider_discovery
+from tidings.config.caps import Rates, cap_key
 from tidings.config.model import Config
+from tidings.core.channel import Channel
+from tidings.core.parsing import Settings
+from tidings.core.values import Priority
 from tidings.notifications.request import REQUESTED, Request
+from tidings.policy.caps import default_caps
+from tidings.providers.registry import provider_spec
 from tidings.templates.model import Template
 from tidings_cli.schemas.generator import Generator
 
@@ -23,8 +32,29 @@ def template_schema() -> dict[str, Any]:
     return _schema(Template, "Tidings template", "A file in templates/.")
 
 
+def _config_in_full() -> type[BaseModel]:
+    """`Config` with the keys spelled out that come from the channels' and the installed providers' specs."""
+    caps: dict[str, Any] = {
+        cap_key(channel, priority): (Rates, default_caps(channel, priority))
+        for channel in Channel
+        for priority in Priority
+    }
+    caps_model = create_model("Caps", __base__=Settings, **caps)
+    providers: list[Any] = [
+        create_model(spec.settings.__name__, __base__=spec.settings, type=(Literal[spec.type], ...))
+        for spec in map(provider_spec, provider_discovery.sources())
+    ]
+    any_provider: Any = Annotated[reduce(or_, providers), Field(discriminator="type")]
+    return create_model(
+        "Config",
+        __base__=Config,
+        caps=(caps_model, Field(default_factory=dict)),
+        providers=(tuple[any_provider, ...], ()),
+    )
+
+
 def config_schema() -> dict[str, Any]:
-    schema = _schema(Config, "tidings.toml", "A Tidings project's settings.")
+    schema = _schema(_config_in_full(), "tidings.toml", "A Tidings project's settings.")
     # An environment's tables merge with the top level's, so it may move one end of the quiet hours.
     one_end = {key: value for key, value in schema["$defs"]["QuietHours"].items() if key != "required"}
     overrides = {

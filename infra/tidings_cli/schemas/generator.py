@@ -5,11 +5,14 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from tidings.campaigns.model import Audience
+from tidings.channels.email import Email
+from tidings.channels.push import Push
 from tidings.config.model import Trigger
+from tidings.core.channel import Channel
 from tidings.core.time import duration_text
 from tidings.core.values import AnyCase
 from tidings.notifications.request import Request
-from tidings.templates.model import Email, Push, Sections, Template
+from tidings.templates.model import Sections, Template
 
 
 def _has(key: str, **shape: Any) -> JsonSchemaValue:
@@ -50,7 +53,7 @@ class Generator(GenerateJsonSchema):
 
     def enum_schema(self, schema: Any) -> JsonSchemaValue:
         made = super().enum_schema(schema)
-        if issubclass(schema["cls"], AnyCase) and self.mode == "validation":
+        if issubclass(schema["cls"], AnyCase | Channel) and self.mode == "validation":
             return {"title": made["title"], **_in_any_case(made["enum"])}
         return made
 

@@ -5,32 +5,36 @@ Here "in progress" is the attempt's claim and "completed" its settling, and noth
 a claim that is not settled lapses, and then reads as UNKNOWN.
 """
 
-from contextvars import ContextVar
+from collections.abc import Callable
 from typing import Any
 
 from aws_lambda_powertools.utilities.idempotency import BasePersistenceLayer, idempotent_function
 from aws_lambda_powertools.utilities.idempotency.exceptions import (
     IdempotencyAlreadyInProgressError,
     IdempotencyItemAlreadyExistsError,
+    IdempotencyPersistenceLayerError,
 )
 from aws_lambda_powertools.utilities.idempotency.persistence.datarecord import STATUS_CONSTANTS, DataRecord
 
-from tidings.delivery.ports import Attempt
-
-_attempt: ContextVar[Attempt] = ContextVar("attempt")
+from tidings.channels.outcome import Outcome
 
 
 class _DeliveryRow(BasePersistenceLayer):
+    def __init__(self, claim: Callable[[], bool], settle: Callable[[Outcome | None], None]) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self._claim = claim
+        self._settle = settle
+
     # The two public steps are replaced whole: the stock ones hash a key and set an expiry for a record
     # of their own, and the row has both already.
     def save_inprogress(self, data: Any, remaining_time_in_millis: int | None = None) -> None:
         self._put_record(DataRecord(data))
 
     def save_success(self, data: Any, result: Any) -> None:
-        self._update_record(DataRecord(data))
+        self._settle(result)
 
     def _put_record(self, data_record: DataRecord) -> None:
-        if not _attempt.get().claim():
+        if not self._claim():
             raise IdempotencyItemAlreadyExistsError(
                 old_data_record=self._get_record(data_record.idempotency_key)
             )
@@ -40,24 +44,26 @@ class _DeliveryRow(BasePersistenceLayer):
         return DataRecord(idempotency_key, status=STATUS_CONSTANTS["INPROGRESS"])
 
     def _update_record(self, data_record: DataRecord) -> None:
-        _attempt.get().settle()
+        """Only the stock `save_success` calls this."""
 
     def _delete_record(self, data_record: DataRecord) -> None:
         """The call raised, perhaps after the provider took the message, so the claim stays."""
 
 
-_ROW = _DeliveryRow()  # type: ignore[no-untyped-call]
-
-
-@idempotent_function(data_keyword_argument="key", persistence_store=_ROW)  # type: ignore[untyped-decorator]
-def _call(*, key: str) -> None:
-    _attempt.get().call()
-
-
-def send_once(attempt: Attempt) -> bool:
-    _attempt.set(attempt)
+def send_once(
+    key: str,
+    *,
+    claim: Callable[[], bool],
+    call: Callable[[], Outcome | None],
+    settle: Callable[[Outcome | None], None],
+) -> Outcome | None:
+    guarded: Callable[..., Outcome | None] = idempotent_function(
+        lambda key: call(), data_keyword_argument="key", persistence_store=_DeliveryRow(claim, settle)
+    )
     try:
-        _call(key=attempt.key)
+        return guarded(key=key)
     except IdempotencyAlreadyInProgressError:
-        return False
-    return True
+        return None
+    except IdempotencyPersistenceLayerError as wrapped:
+        # Powertools wraps whatever `claim` or `settle` raised, and the caller knows only its own errors.
+        raise wrapped.__cause__ or wrapped from None

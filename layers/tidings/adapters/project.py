@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from tidings.config import provider_discovery
 from tidings.config.model import Config, parse_config
 from tidings.core.parsing import FieldError, Invalid, TooLarge, nearest
 from tidings.core.values import checked_id
@@ -27,13 +28,17 @@ class Project:
     def bundle(self) -> str:
         """The project as one JSON document, to ship with the functions."""
         templates = {name: [item.version, item.template.dump()] for name, item in self.templates.items()}
-        return json.dumps(
-            {"config": self.config.dump(), "templates": templates, "layouts": dict(self.layouts)}
-        )
+        types = provider_discovery.ours_and({provider.type for provider in self.config.providers})
+        parts = {"config": self.config.dump(), "templates": templates, "layouts": dict(self.layouts)}
+        return json.dumps(parts | {"providerTypes": types})
 
     @classmethod
-    def from_bundle(cls, text: str) -> Self:
+    def from_bundle(cls, text: str, *, pin_types: bool = False) -> Self:
+        """With `pin_types`, this process then knows only the provider types that the bundle names."""
         data = json.loads(text)
+        if pin_types:
+            types = data["providerTypes"].items()
+            provider_discovery.pin({name: provider_discovery.Source(*source) for name, source in types})
         templates = {
             name: TemplateVersion(version, Template.parse(template))
             for name, (version, template) in data["templates"].items()
@@ -43,7 +48,7 @@ class Project:
 
 @dataclass(frozen=True)
 class Source:
-    """A file's text, to say where in it a flaw is."""
+    """A file's text, to say where in it an error is."""
 
     name: str
     text: str = ""

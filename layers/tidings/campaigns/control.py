@@ -1,15 +1,20 @@
 """What the workers need of a campaign: whether it is running, and somewhere to count."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
+from tidings.core.personal_data import impersonal
 from tidings.core.ports import Runtime
+from tidings.core.repository import Repository
 from tidings.core.status import Reason, Status
-from tidings.core.store import Key, Store, Table
+from tidings.core.store import Item, Key, Store, Table
 from tidings.core.time import DAY
 from tidings.core.values import hashed
+from tidings.notifications.decisions import End, Paused
 from tidings.notifications.delivery import Delivery
+from tidings.notifications.job import Job
 
 _SHARDS = 16
 # Longer than a campaign can be scheduled ahead.
@@ -22,6 +27,7 @@ class CampaignState(StrEnum):
     CANCELLED = auto()
 
 
+@impersonal("it holds a campaign's state")
 @dataclass(frozen=True)
 class CampaignControl:
     setting: CampaignState
@@ -36,6 +42,26 @@ def campaign_partition(campaign_id: str) -> str:
 
 def control_key(campaign_id: str) -> Key:
     return Key(Table.CONTROL, campaign_partition(campaign_id), "switch")
+
+
+class CampaignControls:
+    """The `Control` through which workers obey a campaign's pause or cancellation."""
+
+    def __init__(self, store: Store, runtime: Runtime) -> None:
+        self._controls = Repository(store, runtime, CampaignControl)
+
+    def keys(self, job: Job) -> list[Key]:
+        return [control_key(job.campaign_id)] if job.campaign_id else []
+
+    def decide(self, job: Job, items: Mapping[Key, Item]) -> End | Paused | None:
+        control = (
+            self._controls.open(items.get(control_key(job.campaign_id))).value if job.campaign_id else None
+        )
+        if control is None or control.setting is CampaignState.RUNNING:
+            return None
+        if control.setting is CampaignState.PAUSED:
+            return Paused()
+        return End(Status.CANCELLED, None, "its campaign was cancelled")
 
 
 def _counter_pk(campaign_id: str, part: int) -> str:

@@ -9,6 +9,8 @@ from typing import Any
 from pydantic_core import to_json
 
 from tidings.campaigns.model import Campaign, Member
+from tidings.channels.address_kind import AddressKind
+from tidings.channels.registry import spec_of
 from tidings.config.model import Config, category_of
 from tidings.core.addresses import email_address, phone_number
 from tidings.core.channel import Channel
@@ -53,6 +55,7 @@ class Addressing:
         self._campaign = campaign
         self._id = campaign.id
         self._region = config.default_region
+        self._by_email = {each for each in Channel if spec_of(each).address is AddressKind.EMAIL}
         self._required = category_of(config, campaign.category).required
         self.channels = tuple(campaign.rates(config))
         # Only then does a profile make a difference.
@@ -77,7 +80,7 @@ class Addressing:
         It is a hash because ids are logged, and some user ids are addresses.
         """
         # Two rows can share a number and not an email address. A fallback needs one id for all its channels.
-        by_email = channel is Channel.EMAIL or self._campaign.fallback or not member.phone
+        by_email = channel in self._by_email or self._campaign.fallback or not member.phone
         if member.user_id:
             person = hashed(self._id, "user", member.user_id)
         elif member.email and by_email:
@@ -136,11 +139,11 @@ def to_of(member: Member) -> dict[str, str]:
 
 
 def reachable(member: Member, channel: Channel) -> bool:
-    profile = member.profile
-    if channel is Channel.EMAIL:
-        return bool(member.email or (profile and profile.email))
-    if channel is Channel.PUSH:
+    profile, kind = member.profile, spec_of(channel).address
+    if kind is AddressKind.DEVICES:
         return profile is not None and any(device.disabled_at is None for device in profile.devices)
-    if channel is Channel.IN_APP:
+    if kind is AddressKind.USER_ID:
         return bool(member.user_id and (profile or member.email or member.phone))
+    if kind is AddressKind.EMAIL:
+        return bool(member.email or (profile and profile.email))
     return bool(member.phone or (profile and profile.phone))

@@ -5,10 +5,13 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import Field, StrictBool, field_validator, model_validator
 
+from tidings.channels.address_kind import AddressKind
+from tidings.channels.registry import spec_of
 from tidings.config.lanes import Lane
 from tidings.config.model import Config
 from tidings.core.channel import Channel, Channels
 from tidings.core.parsing import Document, FieldError, Invalid, check_limits, nearest
+from tidings.core.personal_data import impersonal
 from tidings.core.time import Instant
 from tidings.core.values import Id, Priority, hashed
 from tidings.notifications.request import FURTHEST_SEND
@@ -69,6 +72,7 @@ class PinnedFile:
     header: dict[str, Any]
 
 
+@impersonal("it names an audience, and none of its members")
 @dataclass(frozen=True)
 class Campaign:
     definition: Definition
@@ -108,7 +112,7 @@ def upload_prefix(campaign_id: str) -> str:
 
 
 def queue_of(channel: Channel) -> str:
-    return Lane(channel, Priority.BULK).name
+    return Lane.of(channel, Priority.BULK).name
 
 
 def _rate(channel: Channel, category: str, config: Config) -> float:
@@ -118,7 +122,7 @@ def _rate(channel: Channel, category: str, config: Config) -> float:
         if provider.categories is None or category in provider.categories
     ]
     # Push providers serve different devices. On other channels, all but the first stand by.
-    return sum(rates if channel is Channel.PUSH else rates[:1])
+    return sum(rates if spec_of(channel).address is AddressKind.DEVICES else rates[:1])
 
 
 def planned(definition: Definition, template: Template, config: Config, now: float) -> Campaign:

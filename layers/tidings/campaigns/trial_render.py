@@ -60,20 +60,20 @@ class TrialRender:
         if self._template.digest:
             parameters = digest_parameters([parameters])
         try:
-            return render(self._template, channel, parameters, self._reader(member))
+            return render(self._template, channel, parameters, self._context(member))
         except RenderError as error:
             raise Invalid.at(error.field, error.reason) from None
 
-    def _reader(self, member: Member) -> TemplateContext:
+    def _context(self, member: Member) -> TemplateContext:
         request = Request.model_construct(
             notification_id="", template="", user_id=member.user_id, to=To.parse(to_of(member))
         )
-        recipient = Recipient.of(request, member.profile, Channel.IN_APP, self._config)
-        reader = recipient.reader(self._anyone.unsubscribe_url)
+        recipient = Recipient.of(request, member.profile, None, self._config)
+        context = recipient.template_context(self._anyone.unsubscribe_url)
         if not member.user_id or member.profile:
-            return reader
-        known = {name: value for name, value in reader.user.items() if value}
-        return replace(reader, user={**self._anyone.user, **known})
+            return context
+        known = {name: value for name, value in context.user.items() if value}
+        return replace(context, user={**self._anyone.user, **known})
 
     def refuse_if_hopeless(self, members: Sequence[Member]) -> None:
         """Raises if a channel renders for none of those whom it would reach, as when a column is missing."""

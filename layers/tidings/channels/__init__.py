@@ -1,1 +1,6 @@
-"""The channels, and what passes between Tidings and a provider."""
+"""What differs between channels: one module each, which ends with its `ChannelSpec`."""
+
+from tidings.channels import email, in_app, push, sms, whatsapp
+from tidings.channels.registry import register
+
+register(email.SPEC, sms.SPEC, push.SPEC, whatsapp.SPEC, in_app.SPEC)

@@ -1,50 +1,13 @@
 """A rendered message, as a provider is handed it."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 from tidings.core.values import Priority
 
 
 @dataclass(frozen=True)
-class EmailContent:
-    subject: str
-    text: str
-    html: str | None = None
-
-
-@dataclass(frozen=True)
-class SmsContent:
-    text: str
-
-
-@dataclass(frozen=True)
-class PushContent:
-    title: str | None = None
-    body: str | None = None
-    app: str | None = None  # None: every app that the user has a device for.
-    collapse_key: str | None = None  # None: the provider derives one from the message's `ref`.
-    data: dict[str, Any] = field(default_factory=dict)
-    badge: int | None = None
-    sound: str | None = None
-    silent: bool = False
-
-
-@dataclass(frozen=True)
-class WhatsAppContent:
-    template: str
-    language: str
-    parameters: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class InAppContent:
-    title: str
-    body: str
-    url: str | None = None
-
-
-Content = EmailContent | SmsContent | PushContent | WhatsAppContent | InAppContent
+class Content:
+    """What a message says. Each channel has its own subclass."""
 
 
 @dataclass(frozen=True)

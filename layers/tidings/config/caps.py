@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, BeforeValidator
 
 from tidings.core.channel import Channel
-from tidings.core.parsing import Settings
+from tidings.core.parsing import refuse_unknown_keys
 from tidings.core.time import seconds
 from tidings.core.values import Priority
 
@@ -45,21 +45,14 @@ Rates = Annotated[
 ]
 
 
-class Caps(Settings):
-    email: Rates = ()
-    email_critical: Rates = ()
-    sms: Rates = ("10/1d",)
-    sms_critical: Rates = ("10/1h",)
-    push: Rates = ()
-    push_critical: Rates = ()
-    whatsapp: Rates = ()
-    whatsapp_critical: Rates = ()
-    in_app: Rates = ()
-    in_app_critical: Rates = ()
+def cap_key(channel: Channel, priority: Priority) -> str:
+    return channel.lower() + ("_critical" if priority is Priority.CRITICAL else "")
 
-    @staticmethod
-    def key(channel: Channel, priority: Priority) -> str:
-        return channel.lower() + ("_critical" if priority is Priority.CRITICAL else "")
 
-    def of(self, channel: Channel, priority: Priority) -> list[Cap]:
-        return [Cap.read(text) for text in getattr(self, self.key(channel, priority))]
+def _known_keys(table: object) -> object:
+    refuse_unknown_keys(table, {cap_key(channel, priority) for channel in Channel for priority in Priority})
+    return table
+
+
+# Only what the file sets. The defaults are in each channel's spec.
+Caps = Annotated[dict[str, Rates], BeforeValidator(_known_keys)]

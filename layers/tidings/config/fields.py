@@ -1,11 +1,12 @@
 """The field types that several settings share."""
 
 import re
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, Field
+from pydantic_core import to_json
 
-from tidings.core.parsing import Shape
+from tidings.core.parsing import Shape, check_limits, read_json
 
 Name = Annotated[
     str,
@@ -51,3 +52,24 @@ def _one_mailbox(text: str) -> str:
 
 
 EmailSender = Annotated[str, AfterValidator(_one_mailbox)]
+
+
+def _as_json(value: dict[str, Any]) -> dict[str, Any]:
+    """TOML has dates and JSON has none, so they become the text that a producer would send."""
+    check_limits(value, "table")
+    plain: dict[str, Any] = read_json(to_json(value))
+    return plain
+
+
+JsonObject = Annotated[dict[str, Any], AfterValidator(_as_json)]
+
+
+def matching(pattern: str, what: str) -> AfterValidator:
+    """As `Shape`, for a pattern that needs Python's regular expressions, such as one that looks ahead."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"must be {what}")
+        return text
+
+    return AfterValidator(check)

@@ -1,9 +1,10 @@
-"""A lane is a channel and a priority. Its sizes follow from its providers' rates."""
+"""Lanes, and the batch size and concurrency that follow from their providers' rates."""
 
 import math
 from dataclasses import dataclass
 
 from tidings.config.model import Config
+from tidings.config.providers import ProviderSettings
 from tidings.core.channel import Channel
 from tidings.core.values import Priority
 
@@ -21,21 +22,42 @@ SPARE_RECEIVES = 5
 
 @dataclass(frozen=True)
 class Lane:
-    channel: Channel
+    """A queue and its workers, for one priority of one channel, or of several channels that share it."""
+
+    group: str  # The `lane_group` of its channels.
     priority: Priority
 
-    @property
-    def name(self) -> str:
-        return f"{self.channel}-{self.priority}".lower().replace("_", "-")
+    @classmethod
+    def of(cls, channel: Channel, priority: Priority) -> "Lane":
+        return cls(channel.lane_group, priority)
 
     @classmethod
     def named(cls, name: str) -> "Lane":
-        channel, _, priority = name.rpartition("-")
-        return cls(Channel(channel.replace("-", "_")), Priority(priority))
+        group, _, priority = name.rpartition("-")
+        lane = cls(group.lower().replace("_", "-"), Priority(priority))
+        if not lane.channels:
+            raise ValueError(f"no lane is named {name!r}")
+        return lane
+
+    @property
+    def name(self) -> str:
+        return f"{self.group}-{self.priority.lower()}"
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        return tuple(channel for channel in Channel if channel.lane_group == self.group)
+
+    def configured(self, config: Config) -> list[Channel]:
+        """Those of its channels that have a provider."""
+        return [channel for channel in self.channels if config.providers_of(channel)]
+
+    def providers(self, config: Config) -> list[ProviderSettings]:
+        return [provider for provider in config.providers if provider.channel.lane_group == self.group]
 
 
 def lanes_of(config: Config) -> list[Lane]:
-    return [Lane(channel, priority) for channel in config.channels for priority in Priority]
+    lanes = (Lane.of(channel, priority) for channel in config.channels for priority in Priority)
+    return list(dict.fromkeys(lanes))
 
 
 @dataclass(frozen=True)
@@ -66,7 +88,7 @@ _BATCH_SECONDS = {Priority.CRITICAL: 0.5, Priority.TRANSACTIONAL: 1.0, Priority.
 
 def sizing(lane: Lane, config: Config) -> Sizing:
     """Enough workers to use the fastest provider, with batches that the slowest finishes in time."""
-    rates = [provider.rate for provider in config.providers_of(lane.channel)]
+    rates = [provider.rate for provider in lane.providers(config)]
     largest = _LARGEST[lane.priority]
     fewest = 5 if lane.priority is Priority.CRITICAL else 3
     # One more, to send while another waits for the last answers of its batch.

@@ -12,7 +12,7 @@ from pydantic import (
 
 from tidings.config.caps import Caps
 from tidings.config.fields import EmailSender, Name, Region, Text, TopicArn
-from tidings.config.providers import ProviderSettings
+from tidings.config.providers import AnyProvider, ProviderSettings
 from tidings.config.quiet_hours import QuietHours
 from tidings.core.channel import Channel, Channels
 from tidings.core.parsing import FieldError, Invalid, Settings, Shape, nearest
@@ -110,8 +110,9 @@ class Config(Settings):
     alarm_topic_arn: TopicArn | None = None
     allow_recipients: tuple[Text, ...] | None = None
     quiet_hours: QuietHours | None = None
-    caps: Caps = Field(default_factory=lambda: Caps.model_construct())
-    providers: tuple[ProviderSettings, ...] = ()
+    caps: Caps = Field(default_factory=dict)
+    providers: tuple[AnyProvider, ...] = ()
+    provider_packages: tuple[Text, ...] = ()
     categories: dict[Name, Category] = Field(default_factory=dict)
     triggers: tuple[Trigger, ...] = ()
 

@@ -1,7 +1,7 @@
 """How input becomes a value, and how a refusal names its field without repeating the input."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Self
@@ -58,6 +58,17 @@ class Shape:
         return core_schema.custom_error_schema(text, "shape", custom_error_message=f"must be {self.words}")
 
 
+def key_error(key: str, message: str) -> PydanticCustomError:
+    """For a table's validator to raise. `explained` reports it at that key of the table."""
+    return PydanticCustomError("at_key", "{message}", {"key": key[:100], "message": message})
+
+
+def refuse_unknown_keys(table: object, known: Set[str]) -> None:
+    if isinstance(table, dict) and not table.keys() <= known:
+        key = next(str(key) for key in table if key not in known)
+        raise key_error(key, f"is not a known key{nearest(key, known)}")
+
+
 @cache
 def _keys(model: type[BaseModel]) -> frozenset[str]:
     return frozenset(field.alias or name for name, field in model.model_fields.items())
@@ -72,10 +83,7 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, data: Any) -> Any:
-        if isinstance(data, dict) and not data.keys() <= _keys(cls):
-            key = next(str(key) for key in data if key not in _keys(cls))
-            context = {"key": key[:100], "hint": nearest(key, _keys(cls))}
-            raise PydanticCustomError("unknown_key", "is not a known key{hint}", context)
+        refuse_unknown_keys(data, _keys(cls))
         return data
 
     @classmethod
@@ -105,15 +113,8 @@ def explained(error: ValidationError) -> Invalid:
             continue
         path = [str(part)[:100] for part in item["loc"] if part != "[key]"]
         message = "is required" if item["type"] == "missing" else item["msg"].removeprefix("Value error, ")
-        if path[:1] == ["providers"]:
-            del path[2:3]  # pydantic puts the provider's type after its index.
-        if item["type"] == "unknown_key":
+        if item["type"] == "at_key":
             path.append(item["ctx"]["key"])
-        elif item["type"] == "union_tag_not_found":
-            path, message = [*path, "type"], "is required"
-        elif item["type"] == "union_tag_invalid":
-            known = item["ctx"]["expected_tags"].replace("'", "").split(", ")
-            path, message = [*path, "type"], f"is not a known type{nearest(item['ctx']['tag'], known)}"
         errors.append(FieldError(".".join(path), message))
     return Invalid(*errors)
 

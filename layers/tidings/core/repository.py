@@ -116,3 +116,7 @@ def every_entry(store: Store, index: Index, partition: str) -> Iterator[IndexEnt
         if len(page) < PAGE:
             return
         after = page[-1].sort
+
+
+def delete_all(store: Store, runtime: Runtime, table: Table, pk: str, *, prefix: str = "") -> None:
+    runtime.each(store.delete, [item.key for item in every_item(store, table, pk, prefix=prefix)])

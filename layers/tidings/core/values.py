@@ -70,3 +70,7 @@ def _locale(tag: str) -> str:
 Locale = Annotated[
     str, AfterValidator(_locale), WithJsonSchema({"type": "string", "pattern": _LOCALE_PATTERN})
 ]
+
+
+# What must not stand in a one-line text, such as a subject.
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")

@@ -1,265 +1,194 @@
-"""One queue message's work on its delivery, until it is done, has failed an attempt, or is handed on."""
+"""The delivery path, top to bottom: load, plan, reserve, claim, call, settle."""
 
-import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any, assert_never
+from collections import defaultdict
+from typing import assert_never
 
-from tidings.campaigns.control import CampaignState
 from tidings.channels.outcome import Throttled, Unavailable
-from tidings.core.metrics import Metric
-from tidings.core.ports import LONGEST_DELAY, Queues
-from tidings.core.queue_message import Ack, MessageResult, Retry
+from tidings.channels.registry import spec_of
+from tidings.channels.spec import ONLY
+from tidings.config.caps import cap_key
+from tidings.config.model import category_of
+from tidings.config.providers import ProviderSettings
+from tidings.core.queue_message import Ack, MessageResult
 from tidings.core.status import Reason, Status
-from tidings.delivery.attempt import SETTLE_SECONDS, Dispatch, SendAttempt
-from tidings.delivery.planner import JoinDigest, RecipientState, SendPlan, SendPlanner
+from tidings.delivery.attachments import with_attachments
+from tidings.delivery.attempt import SendAttempt
+from tidings.delivery.planner import Decision, JoinDigest, PlanInputs, SendPlan, send_at_hold
+from tidings.delivery.task import DeliveryTask
+from tidings.notifications import attempts
 from tidings.notifications.decisions import End, Fault, Hold, skip
-from tidings.notifications.handle import DeliveryHandle, Erased
-from tidings.notifications.job import Job
-from tidings.notifications.target import ONLY, Target
-from tidings.policy.digests import Digests
+from tidings.notifications.delivery import Delivery
+from tidings.notifications.handle import Erased
+from tidings.notifications.target import Target
 
-_PAUSE_SECONDS = 30
-
-
-@dataclass(frozen=True)
-class WorkerContext:
-    """What a lane's errands work with."""
-
-    dispatch: Dispatch
-    screening: SendPlanner
-    digests: Digests
-    queues: Queues
-
-
-@dataclass(frozen=True)
-class BatchContext:
-    """A message's place in its batch."""
-
-    sent_at: float
-    deadline: float
-    campaign: CampaignState
-    wanted: Callable[[], int]
-    served: Callable[[], None]
+_DEDUPE, _CAP = "dedupe", "cap"
 
 
 class DeliveryExecutor:
-    """Each step writes at most once and then the row is judged afresh, so losing a race needs no handling."""
+    """Runs one queue message until its delivery ends, fails an attempt or is rescheduled."""
 
-    def __init__(
-        self, desk: WorkerContext, job: Job, handle: DeliveryHandle, facts: RecipientState, turn: BatchContext
-    ) -> None:
-        self._desk = desk
-        self._dispatch = desk.dispatch
-        self._runtime = desk.dispatch.runtime
-        self._lane = desk.dispatch.lane
-        self._job = job
-        self._handle = handle
-        self._facts = facts
-        self._turn = turn
-        self._plan: SendPlan | None = None
-        self._passed_over: dict[str, set[str]] = {}  # By target, the providers that could not take it.
-        self._failed = False
-        self._patience = 0.05
-        longest = max(provider.timeout for provider in self._dispatch.config.providers_of(self._lane.channel))
-        # No send starts that the invocation's remaining time cannot finish.
-        self._last_start = turn.deadline - SETTLE_SECONDS - longest
+    def __init__(self, task: DeliveryTask) -> None:
+        self._task = task
+        self._context = task.context
+        self._handle = task.handle
+        self._runtime = task.context.runtime
 
     def run(self) -> MessageResult:
         try:
-            while (verdict := self._step()) is None:
-                pass
+            return self._deliver()
         except Erased:
             return Ack()
-        return verdict
 
-    def reschedule(self, until: float) -> MessageResult:
-        """Gives the delivery to a delayed copy of the message, or for a long wait to the sweeper."""
-        now = self._runtime.now()
-        body = self._job.encode(now)
-        if until - now > LONGEST_DELAY:
-            parked = self._handle.apply(lambda row: row.parked_until(until, body)).parked
-            if parked and parked.job == body:
-                return Ack()
-            until = now
-        elif self._plan:
-            self._handle.apply(lambda row: row.queued(now))
-        else:
-            self._handle.save()
-        self._desk.queues.send(
-            self._lane.name, [body], delay=min(math.ceil(max(until - now, 0)), LONGEST_DELAY)
-        )
-        return Ack()
+    def _deliver(self) -> MessageResult:
+        task = self._task
+        if result := task.wait_until_due():
+            return result
 
-    def _step(self) -> MessageResult | None:
-        row, now = self._handle.row, self._runtime.now()
-        if self._handle.in_conflict:
-            self._handle.note_conflict()
-            self._dispatch.telemetry.record(Metric.CONFLICTS)
-            return Ack()
-        if row.dead_at is not None:
-            return self._revive(row.dead_at)
-        if row.finished:
-            self._handle.save()
-            return Ack()
-        for key, target in row.targets.items():
-            if target.claimed:
-                return self._await_claim(key, target)
-        if end := self._reason_to_stop():
-            self._end(end)
-            return None
-        if self._turn.campaign is CampaignState.PAUSED:
-            # A pause, however long, must not use up the default life.
-            self._job = replace(self._job, renewed_at=now)
-            return self.reschedule(now + _PAUSE_SECONDS)
-        if row.next_try > now:
-            until = min(row.next_try, row.expires_at)
-            return Retry(math.ceil(until - now)) if self._failed else self._wait(until)
-        if now >= self._last_start:
-            return self.reschedule(now)
-        return self._send(self._plan) if self._plan else self._screen()
+        inputs = self._load()
+        if not isinstance(inputs, PlanInputs):
+            return inputs
 
-    def _revive(self, dead_at: float) -> MessageResult | None:
-        sent_at, now = self._turn.sent_at, self._runtime.now()
-        if self._failed or sent_at <= dead_at:
-            # Only the queue's own redrive policy moves a message, so that the AWS console can move it back.
-            return Retry(0)
-        self._job = replace(self._job, renewed_at=sent_at)
-        expires_at = self._job.expiry(self._lane.priority)
-        self._handle.apply(lambda row: row.revived(sent_at, now, expires_at=expires_at))
-        return None
+        decision = self._context.planner.plan(inputs)
 
-    def _await_claim(self, key: str, target: Target) -> MessageResult | None:
-        now, until = self._runtime.now(), target.claim.until if target.claim else 0
-        if now >= until:
-            self._dispatch.record_lapse(self._handle, key, target)
-            return None
-        self._patience = min(self._patience * 2, 2)
-        return self._wait(min(now + self._patience, until))
+        decision = self._reserve(decision)
+        if not isinstance(decision, SendPlan):
+            return self._record(decision)
 
-    def _wait(self, until: float) -> MessageResult | None:
-        if until >= self._last_start:
-            return self.reschedule(until)
-        self._turn.served()
-        self._runtime.sleep(until - self._runtime.now())
-        self._handle.refresh()
-        return None
+        # One round for each provider call: push has several targets, and a failed call may fail over.
+        task.released = True
+        passed_over: dict[str, set[str]] = defaultdict(set)
+        while not (result := task.wait_until_due()):
+            if out_of_time := self._attempt(decision, passed_over):
+                return out_of_time
+        return result
 
-    def _reason_to_stop(self) -> End | None:
-        row, now = self._handle.row, self._runtime.now()
-        if self._facts.erased_since(self._job.requested_at):
-            self._handle.apply(lambda row: row.anonymous())
-            return skip(Reason.SUPPRESSED, "the person was erased")
-        if row.withdrawn or self._turn.campaign is CampaignState.CANCELLED:
-            return End(Status.CANCELLED, None, "cancelled" if row.withdrawn else "its campaign was cancelled")
-        if (
-            now >= row.expires_at
-            and self._job.renewed_at
-            and now < (renewed := self._job.expiry(row.priority))
-        ):
-            row = self._handle.apply(lambda row: replace(row, expires_at=max(row.expires_at, renewed)))
-        return End(Status.EXPIRED, None, "expired before it could be sent") if now >= row.expires_at else None
-
-    def _end(self, end: End) -> None:
-        now = self._runtime.now()
-        self._handle.apply(lambda row: row.ended(end.status, end.reason, end.detail, now))
-
-    def _screen(self) -> MessageResult | None:
-        row, now = self._handle.row, self._runtime.now()
-        parameters: Mapping[str, Any] | None = self._job.request.parameters
-        if self._job.is_digest:
+    def _load(self) -> PlanInputs | MessageResult:
+        """Reads what the planner needs beyond the batch's reads, unless it is too early to plan."""
+        task, context, row, now = self._task, self._context, self._handle.row, self._runtime.now()
+        job = task.job
+        if hold := send_at_hold(job, now):
+            return task.hold(hold)
+        parameters = job.request.parameters
+        if job.is_digest:
             if row.reason is Reason.DIGEST and row.due_at and now < row.due_at:
-                return self.reschedule(row.due_at)
-            parameters = self._desk.digests.collect(row.notification_id, row.channel, by=self._last_start)
-        if parameters is None:
-            return self.reschedule(now)
-        if self._job.is_digest and not parameters["count"]:
-            self._end(End(Status.CANCELLED, None, "every event in it was cancelled or expired"))
+                return task.reschedule(row.due_at)
+            collected = context.digests.collect(row.notification_id, row.channel, by=task.last_start)
+            if collected is None:
+                return task.reschedule(now)
+            if not collected["count"]:
+                return self._record(End(Status.CANCELLED, None, "every event in it was cancelled or expired"))
+            parameters = collected
+        found = context.templates.get(job.request.template)
+        earlier: list[Delivery | None] = []
+        if found and found.template.fallback and job.after and not row.targets:
+            rows = {each.channel: each for each in context.deliveries.of(row.notification_id)}
+            earlier = [rows.get(channel) for channel in job.after]
+        url = self._unsubscribe_url(found.template.category) if found else None
+        return PlanInputs(job, row, task.state, found, parameters, earlier, url, self._runtime.now())
+
+    def _unsubscribe_url(self, category: str) -> str | None:
+        context, recipient = self._context, self._task.state.recipient
+        if not (
+            spec_of(context.channel).takes_unsubscribe_link
+            and category_of(context.config, category).marketing
+        ):
             return None
-        match decision := self._desk.screening.decide(self._job, row, self._facts, parameters):
-            case SendPlan():
-                self._plan = decision
+        user_id = recipient.user_id if recipient.profile else None
+        return context.unsubscribe_links.url(recipient.address or "", category, user_id=user_id)
+
+    def _reserve(self, decision: Decision) -> Decision:
+        """Takes the dedupe window and a place under the caps. The row records each, so neither is taken twice.
+
+        This comes after rendering, so that a request which cannot be rendered does not block a good one.
+        """
+        if not isinstance(decision, SendPlan | JoinDigest):
+            return decision
+        context, row = self._context, self._handle.row
+        if decision.dedupe and _DEDUPE not in row.reserved:
+            holder = context.dedupe.take(decision.dedupe, row.notification_id)
+            if holder != row.notification_id:
+                return skip(Reason.DUPLICATE, f"within the dedupe window of {holder}")
+            self._handle.defer(lambda row: row.with_reserved(_DEDUPE))
+        if isinstance(decision, JoinDigest):
+            return decision
+        if decision.quiet_hours:
+            return decision.quiet_hours
+        plan = with_attachments(decision, context.attachments) if decision.attachments else decision
+        if isinstance(plan, SendPlan) and plan.caps and _CAP not in row.reserved:
+            cap = cap_key(context.channel, context.priority)
+            if not context.caps.take(
+                (self._task.state.recipient.person, cap), row.notification_id, plan.caps
+            ):
+                return skip(Reason.CAPPED, f"the person has reached caps.{cap}")
+            self._handle.defer(lambda row: row.with_reserved(_CAP))
+        return plan
+
+    def _record(self, decision: End | Fault | Hold | JoinDigest) -> MessageResult:
+        """Acts on a decision not to send now."""
+        task, context = self._task, self._context
+        match decision:
             case End():
-                self._end(decision)
+                task.end(decision)
             case Fault():
-                self._fault(decision)
+                if decision.reason in (Reason.TEMPLATE_MISSING, Reason.RENDER_ERROR):
+                    # Someone may be publishing a fix, and the next attempt should see it.
+                    context.templates.forget(task.job.request.template)
+                task.fail(decision)
             case Hold():
-                return self._hold(decision)
+                return task.hold(decision)
             case JoinDigest(group, window):
-                return (
-                    Ack()
-                    if self._desk.digests.join(self._handle, self._job, self._lane, group, window)
-                    else None
-                )
+                if context.digests.join(self._handle, task.job, context.priority, group, window):
+                    return Ack()
             case _:
                 assert_never(decision)
-        return None
+        return task.finish()
 
-    def _fault(self, fault: Fault) -> None:
-        now, jitter, most = self._runtime.now(), self._runtime.random(), self._dispatch.config.max_attempts
-        self._handle.apply(
-            lambda row: row.faulted(fault.reason, fault.detail, now, max_attempts=most, jitter=jitter)
-        )
-        self._failed = True
+    def _attempt(self, plan: SendPlan, passed_over: dict[str, set[str]]) -> MessageResult | None:
+        """One provider call for the next target that is due. Gives a result only if time ran out.
 
-    def _hold(self, hold: Hold) -> MessageResult | None:
-        now, expires_at = self._runtime.now(), self._job.expiry(self._lane.priority, due_at=hold.until)
-        row = self._handle.apply(lambda row: row.held(hold.reason, hold.until, now, expires_at=expires_at))
-        if self._handle.in_conflict or not row.claimable:
-            return None
-        # Spreading a morning's messages must not be what makes one expire.
-        return self.reschedule(
-            hold.look_at if hold.look_at < row.expires_at else min(hold.until, row.expires_at)
-        )
-
-    def _send(self, plan: SendPlan) -> MessageResult | None:
-        row, now, dispatch = self._handle.row, self._runtime.now(), self._dispatch
+        `passed_over` holds, by target, the providers that have just failed to take it.
+        """
+        task, context, row, now = self._task, self._context, self._handle.row, self._runtime.now()
         targets = row.targets or dict.fromkeys(plan.sends, Target())
         key, target = next(
             item for item in targets.items() if item[1].waiting and (item[1].due_at or 0) <= now
         )
-        send = plan.sends.get(key)
-        providers = [
-            each
-            for each in (send.providers if send else ())
-            if not target.in_doubt or each.name == target.provider
-        ]
-        moved = key == ONLY and target.in_doubt and row.address != self._facts.recipient.address
-        if moved or not providers:
-            self._drop_target(key)
+        providers = self._providers_for(plan, key, target)
+        if not providers:
+            self._handle.apply(lambda row: attempts.abandoned(row, key, now))
             return None
-        passed_over = self._passed_over.setdefault(key, set())
-        if passed_over >= {provider.name for provider in providers}:
-            passed_over.clear()
-        providers = [provider for provider in providers if provider.name not in passed_over]
-        # Set up before the lease, or a cold start would miss its slot.
-        dispatch.provider(providers[0])
-        slot = dispatch.gate.admit(
-            providers, wanted=self._turn.wanted, by=min(self._last_start, row.expires_at)
+        if passed_over[key] >= {provider.name for provider in providers}:
+            passed_over[key].clear()
+        providers = [provider for provider in providers if provider.name not in passed_over[key]]
+
+        # Built before the lease, or a cold start would miss its slot.
+        context.provider(providers[0])
+        slot = context.limiter.admit(
+            providers, wanted=task.batch.slots_wanted, by=min(task.last_start, row.expires_at)
         )
-        self._turn.served()
+        task.batch.stop_wanting()
         if slot is None:
-            return None if self._runtime.now() >= row.expires_at else self.reschedule(now)
+            return task.finish() if self._runtime.now() >= row.expires_at else task.reschedule(now)
+
         others = [provider for provider in providers if provider is not slot.provider]
-        call = SendAttempt(
-            dispatch, self._handle, plan, key, slot, others=others, deadline=self._turn.deadline
+        attempt = SendAttempt(
+            context, self._handle, plan, key, slot, others=others, deadline=task.batch.deadline
         )
-        dispatch.send_once(call)
-        if isinstance(call.outcome, Unavailable | Throttled):
-            passed_over.add(slot.provider.name)
-        if isinstance(call.outcome, Unavailable):
-            self._failed |= self._handle.row.targets[key].attempts > target.attempts
+        outcome = context.send_once(
+            attempt.key, claim=attempt.claim, call=attempt.call, settle=attempt.settle
+        )
+
+        if isinstance(outcome, Unavailable | Throttled):
+            passed_over[key].add(slot.provider.name)
+        if isinstance(outcome, Unavailable):
+            task.failed |= self._handle.row.targets[key].attempts > target.attempts
         return None
 
-    def _drop_target(self, key: str) -> None:
-        now = self._runtime.now()
-        detail = "not sent again: its address or its provider is gone"
-        self._handle.apply(
-            lambda row: (
-                row.with_targets(
-                    {key: row.targets[key].stopped(Status.SKIPPED, Reason.NO_ADDRESS)}, detail, now
-                )
-                if row.targets[key].waiting
-                else row
-            )
-        )
+    def _providers_for(self, plan: SendPlan, key: str, target: Target) -> list[ProviderSettings]:
+        """A send that may have gone out is repeated only by the same provider, to the same address."""
+        providers = list(plan.sends[key].providers) if key in plan.sends else []
+        if not target.in_doubt:
+            return providers
+        if key == ONLY and self._handle.row.address != self._task.state.recipient.address:
+            return []
+        return [provider for provider in providers if provider.name == target.provider]

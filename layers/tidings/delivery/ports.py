@@ -1,9 +1,13 @@
 """What a worker needs from outside, besides the ports in `core`."""
 
+from collections.abc import Callable, Iterable, Mapping
 from typing import Protocol
 
 from tidings.channels.message import Message
 from tidings.channels.outcome import Outcome
+from tidings.core.store import Item, Key
+from tidings.notifications.decisions import End, Paused
+from tidings.notifications.job import Job
 
 
 class Attachments(Protocol):
@@ -16,19 +20,21 @@ class Provider(Protocol):
         """One attempt, within the provider's time-out, with no retry of its own. Thread-safe."""
 
 
-class Attempt(Protocol):
-    """The three steps of one provider call."""
-
-    @property
-    def key(self) -> str: ...
-
-    def claim(self) -> bool: ...
-
-    def call(self) -> None: ...
-
-    def settle(self) -> None: ...
-
-
 class SendOnce(Protocol):
-    def __call__(self, attempt: Attempt) -> bool:
-        """Calls and settles only if the claim succeeds, and says whether it did."""
+    def __call__(
+        self,
+        key: str,
+        *,
+        claim: Callable[[], bool],
+        call: Callable[[], Outcome | None],
+        settle: Callable[[Outcome | None], None],
+    ) -> Outcome | None:
+        """Runs `call` and then `settle`, but only if `claim` succeeds. None means that nothing was sent."""
+
+
+class Control(Protocol):
+    """Lets a feature pause or cancel the deliveries that it made. Its items are read with the batch's."""
+
+    def keys(self, job: Job) -> Iterable[Key]: ...
+
+    def decide(self, job: Job, items: Mapping[Key, Item]) -> End | Paused | None: ...

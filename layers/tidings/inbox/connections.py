@@ -14,7 +14,7 @@ from tidings.inbox.items import InboxItem
 from tidings.users.repository import user_partition
 
 MOST_CONNECTIONS = 25
-_PREFIX = "socket#"
+PREFIX = "socket#"
 # API Gateway also calls a connection gone while its handshake is still finishing.
 _HANDSHAKE_SECONDS = 5.0
 
@@ -43,12 +43,12 @@ class Connections:
     def __init__(self, store: Store, runtime: Runtime) -> None:
         self._store = store
         self._runtime = runtime
-        self._documents = Repository(store, runtime, Connection, expires=lambda each: each.expires_at)
+        self._connections = Repository(store, runtime, Connection, expires=lambda each: each.expires_at)
 
     def add(self, user: str, connection_id: str, *, expires_at: float) -> None:
         now = self._runtime.now()
-        key = Key(Table.PEOPLE, user_partition(user), f"{_PREFIX}{sortable(now)}#{connection_id}")
-        self._documents.set(key, Connection(connection_id, now, expires_at))
+        key = Key(Table.PEOPLE, user_partition(user), f"{PREFIX}{sortable(now)}#{connection_id}")
+        self._connections.set(key, Connection(connection_id, now, expires_at))
 
     def tell(self, sockets: Sockets, user: str, item: InboxItem | None = None, *, within: float) -> None:
         """Posts a new item, or else word of a change, to the user's newest connections.
@@ -59,12 +59,12 @@ class Connections:
         last_start = self._runtime.now() + within
         with suppress(StoreError):
             rows = self._store.query(
-                Table.PEOPLE, user_partition(user), prefix=_PREFIX, limit=MOST_CONNECTIONS, descending=True
+                Table.PEOPLE, user_partition(user), prefix=PREFIX, limit=MOST_CONNECTIONS, descending=True
             )
             self._runtime.each(lambda row: self._post(sockets, row, data, last_start), rows)
 
     def _post(self, sockets: Sockets, row: Item, data: bytes, last_start: float) -> None:
-        connection, now = self._documents.decode(row.data), self._runtime.now()
+        connection, now = self._connections.decode(row.data), self._runtime.now()
         if now > last_start:
             return
         if now >= connection.expires_at:

@@ -11,11 +11,12 @@ from dataclasses import dataclass, replace
 from enum import auto
 from typing import NamedTuple
 
-from tidings.channels.message import InAppContent, Message
+from tidings.channels.in_app import InAppContent
+from tidings.channels.message import Message
 from tidings.core.parsing import Invalid
 from tidings.core.ports import Runtime
 from tidings.core.repository import Repository, Snapshot
-from tidings.core.store import Item, Key, Store, Table
+from tidings.core.store import Key, Store, Table
 from tidings.core.time import iso, sortable
 from tidings.core.values import AnyCase, hashed
 from tidings.core.views import View
@@ -23,6 +24,7 @@ from tidings.users.profile import Profile
 from tidings.users.repository import hashed_profile_key, user_partition
 
 MOST_COUNTED = 1000
+PREFIX = "inbox#"
 _NAME_LENGTH = 20
 _ID = re.compile(rf"[0-9]{{13}}[0-9a-f]{{{_NAME_LENGTH}}}")
 
@@ -76,6 +78,11 @@ class InboxItem:
             read_at=iso(self.read_at) if self.read_at else None,
             archived_at=iso(self.archived_at) if self.archived_at else None,
         )
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A list entry as stored. Its key holds all that it says."""
 
 
 class _ListEntry(NamedTuple):
@@ -153,8 +160,8 @@ class Inbox:
             self._store.delete(self._entry_key(item.id, state))
 
     def _put_entry(self, item: InboxItem) -> None:
-        key = self._entry_key(item.id, item.state)
-        self._store.overwrite(Item(key, self._runtime.token(), "{}", item.kept_until))
+        entries = Repository(self._store, self._runtime, Listed, expires=lambda _: item.kept_until)
+        entries.set(self._entry_key(item.id, item.state), Listed())
 
     def _entries(self, state: ItemState, limit: int, after: str | None = None) -> list[_ListEntry]:
         prefix, now = self._entry_key("", state).sk, self._runtime.now()
@@ -171,7 +178,7 @@ class Inbox:
         return [_ListEntry(each.key.sk.removeprefix(prefix), state) for each in live]
 
     def _item_key(self, item_id: str) -> Key:
-        return Key(Table.PEOPLE, self._partition, f"inbox#{item_id[-_NAME_LENGTH:]}")
+        return Key(Table.PEOPLE, self._partition, PREFIX + item_id[-_NAME_LENGTH:])
 
     def _entry_key(self, item_id: str, state: ItemState) -> Key:
         return Key(Table.PEOPLE, self._partition, f"{state}#{item_id}")

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from tidings.config.lanes import Lane
 from tidings.config.model import Config
 from tidings.core.channel import Channel
+from tidings.core.personal_data import impersonal
 from tidings.core.ports import Runtime
 from tidings.core.repository import Repository, Snapshot
 from tidings.core.store import Key, Store, Table
@@ -15,6 +15,7 @@ from tidings.templates.model import Template
 from tidings.users.profile import Profile
 
 
+@impersonal("it holds only the names of channels")
 @dataclass(frozen=True)
 class _Route:
     channels: tuple[Channel, ...]
@@ -35,30 +36,30 @@ class ChannelSelector:
         if job.request.channel:
             return job.request.channel
         configured = tuple(channel for channel in template.channels if channel in self._config.channels)
-        recipient = Recipient.of(job.request, profile, Channel.IN_APP, self._config)
+        recipient = Recipient.of(job.request, profile, None, self._config)
         reachable = () if recipient.unknown else tuple(filter(recipient.reachable, configured))
         return reachable or configured or template.channels
 
-    def jobs(self, job: Job, template: Template, profile: Profile | None) -> dict[Lane, Job]:
+    def jobs(self, job: Job, template: Template, profile: Profile | None) -> dict[Channel, Job]:
         request, priority = job.request, job.request.priority or template.priority
         channels = self.channels(job, template, profile)
         if request.channel:
-            return lane_jobs(job, channels, priority)
+            return jobs_by_channel(job, channels, priority)
         # Kept, so that a repeat goes to the same channels even if the person has gained an address since.
         route = _Route(channels, job.expiry(priority) + self._config.retention)
         key = Key(Table.DELIVERIES, hashed(request.notification_id), "route")
         route = self._routes.change(key, lambda kept: kept or route, Snapshot()).value or route
         order = template.fallback.order if template.fallback else ()
-        return lane_jobs(
+        return jobs_by_channel(
             job, route.channels, priority, tuple(each for each in order if each in route.channels)
         )
 
 
-def lane_jobs(
+def jobs_by_channel(
     job: Job, channels: tuple[Channel, ...], priority: Priority, order: tuple[Channel, ...] = ()
-) -> dict[Lane, Job]:
+) -> dict[Channel, Job]:
     return {
-        Lane(channel, priority): replace(
+        channel: replace(
             job,
             request=job.request.model_copy(update={"channel": (channel,), "priority": priority}),
             after=order[: order.index(channel)] if channel in order else (),

@@ -5,13 +5,14 @@ from typing import Any, Protocol
 
 from tidings.config.lanes import ROUTER, Lane
 from tidings.config.model import Config
+from tidings.core.channel import Channel
 from tidings.core.parsing import Document, Invalid, check_limits
 from tidings.core.ports import Queues, Runtime
 from tidings.core.queue_message import Ack, MessageResult, QueueMessage
 from tidings.core.repository import Snapshot
 from tidings.core.status import Reason, Status
-from tidings.core.values import Id
-from tidings.ingest.channel_selection import ChannelSelector, lane_jobs
+from tidings.core.values import Id, Priority
+from tidings.ingest.channel_selection import ChannelSelector, jobs_by_channel
 from tidings.ingest.triggers import requests_from
 from tidings.notifications.decisions import Fault
 from tidings.notifications.delivery import Delivery
@@ -111,26 +112,27 @@ class Router:
     def _route(self, job: Job) -> bool:
         request = job.request
         if request.channel and request.priority:
-            jobs = lane_jobs(job, request.channel, request.priority)
+            priority, jobs = request.priority, jobs_by_channel(job, request.channel, request.priority)
         elif found := self.templates.get(request.template):
             wanted = request.user_id and not request.channel
             profile = self.users.profiles.get(profile_key(request.user_id or "")) if wanted else None
             jobs = self.channel_selector.jobs(job, found.template, profile)
+            priority = request.priority or found.template.priority
         else:
             return False
-        for lane, lane_job in jobs.items():
-            if lane.channel in self.config.channels:
-                self.queues.send(lane.name, [lane_job.encode(self.runtime.now())])
+        for channel, part in jobs.items():
+            if channel in self.config.channels:
+                self.queues.send(Lane.of(channel, priority).name, [part.encode(self.runtime.now())])
             else:
-                self._skip(lane, lane_job)
+                self._skip(part, channel, priority)
         return True
 
-    def _skip(self, lane: Lane, job: Job) -> None:
-        requested, now = Delivery.requested(job, lane.channel, lane.priority), self.runtime.now()
+    def _skip(self, job: Job, channel: Channel, priority: Priority) -> None:
+        requested, now = Delivery.requested(job, channel, priority), self.runtime.now()
         profile = self.users.profiles.get(profile_key(requested.user_id)) if requested.user_id else None
         if profile and profile.erased_since(job.requested_at):
             requested = requested.anonymous()
-        detail = f"tidings.toml has no provider for {lane.channel}"
+        detail = f"tidings.toml has no provider for {channel}"
         DeliveryHandle(self.deliveries, self.runtime, requested, Snapshot()).apply(
             lambda row: row.ended(Status.SKIPPED, Reason.CHANNEL_NOT_CONFIGURED, detail, now)
         )

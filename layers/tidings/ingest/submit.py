@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-from tidings.config.lanes import Lane
 from tidings.config.model import Config
 from tidings.core.channel import Channel
 from tidings.core.parsing import Conflict, Invalid
@@ -10,6 +9,7 @@ from tidings.core.ports import Bus, Runtime
 from tidings.core.repository import Snapshot
 from tidings.core.status import Status
 from tidings.core.time import MINUTE
+from tidings.core.values import Priority
 from tidings.ingest.channel_selection import ChannelSelector
 from tidings.notifications.delivery import Delivery
 from tidings.notifications.handle import DeliveryHandle
@@ -64,13 +64,14 @@ class Submitter:
         job = Job(request, self.runtime.now())
         template, profile = self._checked(job)
         jobs = self.channel_selector.jobs(job, template, profile)
-        rows = self.runtime.each(lambda lane: self._record(lane, jobs[lane], profile), jobs)
+        priority = request.priority or template.priority
+        rows = self.runtime.each(
+            lambda channel: self._record(jobs[channel], channel, priority, profile), jobs
+        )
         self._refuse_conflict(request, rows)
         if any(row.status is Status.PENDING or row.dead_at for row in rows):
             # A fallback's order is the router's to give, so such a request keeps its channels open.
-            named = (
-                None if any(each.after for each in jobs.values()) else tuple(lane.channel for lane in jobs)
-            )
+            named = None if any(each.after for each in jobs.values()) else tuple(jobs)
             complete = request.model_copy(update={"channel": named, "priority": rows[0].priority})
             self.bus.publish(REQUESTED, [complete.dump()])
         return request
@@ -89,23 +90,23 @@ class Submitter:
             field, _, message = recipient.address_error.partition(": ")
             raise Invalid.at(field, message)
         parameters = digest_parameters([request.parameters]) if template.digest else request.parameters
-        reader = recipient.reader(unsubscribe_url="https://example.com/unsubscribe")
+        context = recipient.template_context(unsubscribe_url="https://example.com/unsubscribe")
         try:
-            render(template, channel, parameters, reader)
+            render(template, channel, parameters, context)
             for window in (template.dedupe, template.digest):
                 if window and window.key:
-                    render_key(window.key, request.parameters, reader)
+                    render_key(window.key, request.parameters, context)
         except RenderError as error:
             # A profile that is not there yet may be on its way, and the worker waits for it.
             if not (recipient.unknown and "user." in error.reason):
                 raise Invalid.at("parameters", str(error)) from None
 
-    def _record(self, lane: Lane, job: Job, profile: Profile | None) -> Delivery:
+    def _record(self, job: Job, channel: Channel, priority: Priority, profile: Profile | None) -> Delivery:
         now = job.requested_at
-        address = Recipient.of(job.request, profile, lane.channel, self.config).address
-        requested = replace(Delivery.requested(job, lane.channel, lane.priority), address=address)
+        address = Recipient.of(job.request, profile, channel, self.config).address
+        requested = replace(Delivery.requested(job, channel, priority), address=address)
         if profile and profile.erased:
             requested = requested.anonymous()
-        elif lane.channel in self.config.channels:
+        elif channel in self.config.channels:
             requested = requested.parked_until(now + _UNCLAIMED, job.encode(now))
         return DeliveryHandle(self.deliveries, self.runtime, requested, Snapshot()).save()

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import assert_never
 
 from tidings.channels.outcome import Accepted, Outcome, Rejected, Throttled, Unavailable, Unknown
-from tidings.core.status import Status
+from tidings.core.status import Reason, Status
 from tidings.notifications.delivery import Delivery
 from tidings.notifications.target import Claim, OutcomeContext, Target
 
@@ -50,6 +50,15 @@ def settled(
         return delivery.with_targets({key: target.released()}, "not sent: its turn had passed", context.now)
     context = replace(context, max_attempts=context.max_attempts - delivery.faults)
     return delivery.with_targets({key: target.after(outcome, context)}, _detail(target, outcome), context.now)
+
+
+def abandoned(delivery: Delivery, key: str, now: float) -> Delivery:
+    """Ends a waiting target that no provider can take any more."""
+    target = delivery.targets[key]
+    if not target.waiting:
+        return delivery
+    detail = "not sent again: its address or its provider is gone"
+    return delivery.with_targets({key: target.stopped(Status.SKIPPED, Reason.NO_ADDRESS)}, detail, now)
 
 
 def _detail(target: Target, outcome: Outcome) -> str:

@@ -16,7 +16,7 @@ class End:
 class Hold:
     reason: Reason
     until: float
-    look_at: float  # When to decide again.
+    check_at: float  # When to decide again.
 
 
 @dataclass(frozen=True)
@@ -29,3 +29,8 @@ class Fault:
 
 def skip(reason: Reason, detail: str) -> End:
     return End(Status.SKIPPED, reason, detail)
+
+
+@dataclass(frozen=True)
+class Paused:
+    """The feature that made the delivery, such as a campaign, has paused it."""

@@ -11,7 +11,7 @@ from tidings.core.channel import Channel
 from tidings.core.status import Reason, Status
 from tidings.core.values import Priority, hashed
 from tidings.notifications.job import Job
-from tidings.notifications.target import Target, backoff
+from tidings.notifications.target import Claim, Target, backoff
 
 _ENDED = (Status.SKIPPED, Status.DIGESTED, Status.CANCELLED, Status.EXPIRED, Status.FAILED)
 # A delivery with several targets shows the first of these that any of them has.
@@ -42,6 +42,12 @@ class Entry(NamedTuple):
     after_ms: int  # Since the delivery was created.
     status: Status
     detail: str
+
+
+class HeldClaim(NamedTuple):
+    key: str  # Of the target.
+    provider: str
+    claim: Claim
 
 
 class Parked(NamedTuple):
@@ -75,6 +81,8 @@ class Delivery:
     read_at: float | None = None
     complained: bool = False
     parked: Parked | None = None
+    # The checks that it has passed and been counted by, such as "cap". Dropped once it has targets.
+    reserved: tuple[str, ...] = ()
     targets: dict[str, Target] = field(default_factory=dict)
     timeline: tuple[Entry, ...] = ()
 
@@ -112,6 +120,13 @@ class Delivery:
     @property
     def claimed(self) -> bool:
         return any(target.claimed for target in self.targets.values())
+
+    @property
+    def current_claim(self) -> HeldClaim | None:
+        for key, target in self.targets.items():
+            if target.claimed and target.claim:
+                return HeldClaim(key, target.provider or "", target.claim)
+        return None
 
     @property
     def claimable(self) -> bool:
@@ -155,7 +170,13 @@ class Delivery:
             reason=lead.reason,
             dead_at=(self.dead_at or now) if exhausted and not busy else None,
             parked=self.parked if busy else None,
+            reserved=(),
         ).noted(detail, now)
+
+    def with_reserved(self, check: str) -> "Delivery":
+        if self.targets or self.finished or check in self.reserved:
+            return self
+        return replace(self, reserved=(*self.reserved, check))
 
     def _unheld(self) -> "Delivery":
         if self.status is Status.SCHEDULED:

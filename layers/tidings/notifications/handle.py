@@ -16,7 +16,7 @@ class Erased(Exception):
 
 
 class DeliveryHandle:
-    """No row is written until there is something to say, which keeps a plain delivery at two writes."""
+    """No row is written until something changes, which keeps a plain delivery at two writes."""
 
     def __init__(
         self,
@@ -30,6 +30,7 @@ class DeliveryHandle:
         self._requested = requested
         self._snapshot = snapshot
         self._key = delivery_key(requested.notification_id, requested.channel)
+        self._deferred: list[Callable[[Delivery], Delivery]] = []
 
     @property
     def row(self) -> Delivery:
@@ -54,7 +55,20 @@ class DeliveryHandle:
     def apply(self, change: Callable[[Delivery], Delivery]) -> Delivery:
         """Changes the row, unless it turns out to belong to another request with the same id."""
         fingerprint = self._requested.fingerprint
-        return self._write(lambda row: change(row) if row.fingerprint == fingerprint else row)
+
+        def changed(row: Delivery) -> Delivery:
+            if row.fingerprint == fingerprint:
+                for step in (*self._deferred, change):
+                    row = step(row)
+            return row
+
+        row = self._write(changed)
+        self._deferred.clear()
+        return row
+
+    def defer(self, change: Callable[[Delivery], Delivery]) -> None:
+        """Makes the change with the next `apply`, which saves a write."""
+        self._deferred.append(change)
 
     def save(self) -> Delivery:
         return self.apply(lambda row: row)

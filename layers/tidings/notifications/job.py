@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
+from tidings.config.lanes import Lane
 from tidings.core.channel import Channel
 from tidings.core.parsing import Invalid, read_json
 from tidings.core.time import DAY, MINUTE
@@ -40,6 +41,13 @@ class Job:
         # A late OTP is worse than none, so a redrive does not renew it.
         renewed_at = 0 if priority is Priority.CRITICAL else self.renewed_at or 0
         return max(self.due_at, due_at, renewed_at) + life(priority)
+
+    def channel_in(self, lane: Lane) -> Channel | None:
+        """The channel that it is for in this lane. None if it names several of a shared lane's, or none."""
+        channels = lane.channels
+        if len(channels) > 1:
+            channels = tuple(each for each in channels if each in (self.request.channel or ()))
+        return channels[0] if len(channels) == 1 else None
 
     def encode(self, now: float) -> str:
         optional = {

@@ -1,12 +1,12 @@
-"""The one table that receipts are applied by, whatever their order and however often they come."""
+"""Applies a receipt to a delivery. The result is the same in any order, and with repeats."""
 
 from dataclasses import replace
 
 from tidings.channels.receipt import Receipt, ReceiptStatus
-from tidings.core.channel import Channel
+from tidings.channels.registry import spec_of
+from tidings.channels.spec import ONLY
 from tidings.core.status import Reason, Status
 from tidings.notifications.delivery import Delivery
-from tidings.notifications.target import ONLY
 
 _STATUS = {
     ReceiptStatus.SENT: Status.SENT_TO_PROVIDER,
@@ -15,9 +15,6 @@ _STATUS = {
     ReceiptStatus.COMPLAINED: Status.DELIVERED,
     ReceiptStatus.UNDELIVERED: Status.UNDELIVERED,
 }
-# A mail server can accept a message and bounce it later; a carrier can report a failure and then deliver.
-_EMAIL_RANK = {Status.SENT_TO_PROVIDER: 1, Status.DELIVERED: 2, Status.UNDELIVERED: 3}
-_OTHER_RANK = {Status.SENT_TO_PROVIDER: 1, Status.UNDELIVERED: 2, Status.DELIVERED: 3}
 
 
 def with_receipt(delivery: Delivery, receipt: Receipt, now: float) -> Delivery:
@@ -26,7 +23,7 @@ def with_receipt(delivery: Delivery, receipt: Receipt, now: float) -> Delivery:
         return delivery
     status = _STATUS[receipt.report]
     reason = (receipt.reason or Reason.REJECTED) if status is Status.UNDELIVERED else None
-    rank = _EMAIL_RANK if delivery.channel is Channel.EMAIL else _OTHER_RANK
+    rank = {each: rank for rank, each in enumerate(spec_of(delivery.channel).receipt_order, 1)}
     sharper = status is target.status and reason is Reason.INVALID_ADDRESS and target.reason is not reason
     if rank[status] > rank.get(target.status, 0) or sharper:
         target = replace(

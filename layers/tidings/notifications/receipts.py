@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from tidings.channels.receipt import Consent, Feedback, Receipt
 from tidings.core.channel import Channel
 from tidings.core.metrics import Metric
+from tidings.core.personal_data import impersonal
 from tidings.core.ports import Runtime, Telemetry
 from tidings.core.repository import Repository, Snapshot
 from tidings.core.store import Key, Store, Table
@@ -21,6 +22,7 @@ _EARLY_KEPT = HOUR
 _MOST_EARLY = 10
 
 
+@impersonal("it holds references and codes, and lasts three days at most")
 @dataclass(frozen=True)
 class _Link:
     """Where a provider's own id meets our reference. Whichever of sender and receipt comes second acts."""

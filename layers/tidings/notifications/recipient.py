@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from tidings.channels.address_kind import AddressKind
 from tidings.channels.device import Device
+from tidings.channels.registry import spec_of
 from tidings.config.model import Config
-from tidings.core.addresses import email_address, phone_number
 from tidings.core.channel import Channel
 from tidings.core.parsing import Invalid
 from tidings.notifications.request import Request, To
@@ -29,16 +30,18 @@ class Recipient:
     unknown: bool = False  # Named by an id alone, which no profile has.
 
     @classmethod
-    def of(cls, request: Request, profile: Profile | None, channel: Channel, config: Config) -> "Recipient":
+    def of(
+        cls, request: Request, profile: Profile | None, channel: Channel | None, config: Config
+    ) -> "Recipient":
+        """Without a channel, it has no `address`."""
         to, stored = request.to or _NO_TO, profile or _NO_PROFILE
         address = address_error = None
-        try:
-            if channel is Channel.EMAIL:
-                address = email_address(to.email) if to.email else stored.email
-            elif channel in (Channel.SMS, Channel.WHATSAPP):
-                address = phone_number(to.phone, config.default_region) if to.phone else stored.phone
-        except Invalid as error:
-            address_error = f"to.{error}"
+        if channel and (field := (kind := spec_of(channel).address).field):
+            try:
+                given = getattr(to, field)
+                address = kind.normalized(given, config.default_region) if given else getattr(stored, field)
+            except Invalid as error:
+                address_error = f"to.{error}"
         return cls(
             request.user_id,
             profile,
@@ -61,13 +64,12 @@ class Recipient:
         return [device for device in (self.profile or _NO_PROFILE).devices if device.disabled_at is None]
 
     def reachable(self, channel: Channel) -> bool:
-        if channel is Channel.PUSH:
-            return bool(self.devices)
-        if channel is Channel.IN_APP:
-            return self.user_id is not None
-        return bool(self.email if channel is Channel.EMAIL else self.phone)
+        kind = spec_of(channel).address
+        if kind.field:
+            return bool(getattr(self, kind.field))
+        return bool(self.devices) if kind is AddressKind.DEVICES else self.user_id is not None
 
-    def reader(self, unsubscribe_url: str | None = None) -> TemplateContext:
+    def template_context(self, unsubscribe_url: str | None = None) -> TemplateContext:
         user: dict[str, Any] = {
             "id": self.user_id,
             "email": self.email,

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from tidings.config.model import Config
+from tidings.core import timers
 from tidings.core.channel import Channel
 from tidings.core.metrics import Metric
 from tidings.core.ports import Runtime, Telemetry
@@ -16,9 +17,7 @@ from tidings.core.values import Priority, hashed, shard
 from tidings.notifications.delivery import Delivery
 from tidings.notifications.job import life
 
-# An index partition takes 1,000 writes a second. A campaign can park, and a producer can stamp one
-# trace id on, several times that.
-DUE_SHARDS = 32
+# An index partition takes 1,000 writes a second, and a producer can put one trace id on more than that.
 TRACE_SHARDS = 8
 
 _COUNTED = {
@@ -30,7 +29,6 @@ _COUNTED = {
     Status.EXPIRED: Metric.EXPIRED,
     Status.UNKNOWN: Metric.UNKNOWN,
 }
-_CHANNELS = frozenset(Channel)
 
 Observer = Callable[[Delivery | None, Delivery], None]
 
@@ -41,11 +39,11 @@ def delivery_key(notification_id: str, channel: Channel) -> Key:
 
 def key_of_ref(ref: str) -> Key | None:
     pk, channel, *_ = [*ref.split("-"), ""]
-    return Key(Table.DELIVERIES, pk, channel) if len(pk) == 32 and channel in _CHANNELS else None
+    return Key(Table.DELIVERIES, pk, channel) if len(pk) == 32 and channel in Channel else None
 
 
 def is_delivery(key: Key) -> bool:
-    return key.table is Table.DELIVERIES and key.sk in _CHANNELS
+    return key.table is Table.DELIVERIES and key.sk in Channel
 
 
 def partition(index: Index, value: str) -> str:
@@ -70,9 +68,7 @@ def _index_keys(row: Delivery) -> dict[Index, IndexKey]:
         name, row.created_at, user_id=row.user_id, address=row.address, trace_id=row.trace_id
     )
     if row.parked:
-        index_keys[Index.DUE] = IndexKey(
-            str(shard(name, of=DUE_SHARDS)), sortable(row.parked.until) + hashed(name)[:12]
-        )
+        index_keys[Index.DUE] = timers.timer(timers.DELIVERY, name, row.parked.until)
     return index_keys
 
 

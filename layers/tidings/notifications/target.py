@@ -12,9 +12,6 @@ from tidings.config.providers import Tracking
 from tidings.core.status import Reason, Status
 from tidings.core.time import DAY, MINUTE
 
-# The key of a delivery's target on every channel but push.
-ONLY = "-"
-
 _LONGEST_BACKOFF = 5 * MINUTE
 
 

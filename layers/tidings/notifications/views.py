@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from tidings.channels.address_kind import AddressKind
 from tidings.channels.device import Device
+from tidings.channels.registry import spec_of
 from tidings.core.channel import Channel
 from tidings.core.status import Reason, Status
 from tidings.core.time import iso, optional_iso
@@ -106,7 +108,7 @@ def delivery_view(row: Delivery) -> DeliveryView:
         read_at=optional_iso(row.read_at),
         digest_id=row.digest_id,
         in_dlq=row.dead_at is not None,
-        devices=devices if row.channel is Channel.PUSH else None,
+        devices=devices if spec_of(row.channel).address is AddressKind.DEVICES else None,
         timeline=[
             EntryView(at=iso(row.created_at + after_ms / 1000), status=status, detail=detail)
             for after_ms, status, detail in entries

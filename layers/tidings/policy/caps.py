@@ -1,45 +1,43 @@
-"""Dedupe windows and caps. Each remembers which delivery it counted, so a retry is never counted twice."""
+"""Frequency caps. A counter lists the deliveries that it counted, so a retry is never counted twice."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tidings.config.caps import Cap
+from tidings.channels.registry import spec_of
+from tidings.config.caps import Cap, cap_key
+from tidings.config.model import Config
+from tidings.core.channel import Channel
+from tidings.core.personal_data import impersonal
 from tidings.core.ports import Runtime
-from tidings.core.repository import Repository, Snapshot
+from tidings.core.repository import Repository
 from tidings.core.store import Key, Store, Table
-from tidings.core.values import hashed
+from tidings.core.values import Priority, hashed
 
 
-@dataclass(frozen=True)
-class _Window:
-    notification_id: str
-    until: float
-
-
+@impersonal("it holds hashes only, and lasts for the longest window")
 @dataclass(frozen=True)
 class _Counted:
     sends: dict[str, float]
     until: float
 
 
-class Limits:
+def default_caps(channel: Channel, priority: Priority) -> tuple[str, ...]:
+    spec = spec_of(channel)
+    cap = spec.default_critical_cap if priority is Priority.CRITICAL else spec.default_cap
+    return (cap,) if cap else ()
+
+
+def caps_of(config: Config, channel: Channel, priority: Priority) -> tuple[Cap, ...]:
+    return tuple(map(Cap.read, config.caps.get(cap_key(channel, priority), default_caps(channel, priority))))
+
+
+class CapCounters:
     def __init__(self, store: Store, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._windows = Repository(store, runtime, _Window, expires=lambda window: window.until)
         self._counts = Repository(store, runtime, _Counted, expires=lambda counted: counted.until)
 
-    def first_in_window(self, group: Sequence[str], notification_id: str, window: float) -> str:
-        """The id of the notification that holds the group's window: this one, if it was free."""
-        now = self._runtime.now()
-        ours = _Window(notification_id, round(now + window, 3))
-        key = Key(Table.DELIVERIES, f"dedupe#{hashed(*group)}")
-        held = self._windows.change(
-            key, lambda held: held if held and now < held.until else ours, Snapshot()
-        ).value
-        return (held or ours).notification_id
-
-    def within_caps(self, group: Sequence[str], notification_id: str, caps: Sequence[Cap]) -> bool:
-        """Counts the notification, unless that would break a cap. Windows slide."""
+    def take(self, group: Sequence[str], notification_id: str, caps: Sequence[Cap]) -> bool:
+        """Counts the notification, unless that would exceed a cap. Windows slide."""
         now, ours = self._runtime.now(), hashed(notification_id)[:10]
         longest = max(cap.window for cap in caps)
 

@@ -13,38 +13,40 @@ from typing import Any
 from tidings.config.lanes import Lane
 from tidings.config.model import Config
 from tidings.core.channel import Channel
+from tidings.core.personal_data import impersonal
 from tidings.core.ports import LONGEST_DELAY, Queues, Runtime
 from tidings.core.repository import PAGE, Repository, Snapshot
 from tidings.core.status import Reason, Status
 from tidings.core.store import Key, Store, Table
 from tidings.core.time import DAY, MINUTE, sortable
-from tidings.core.values import hashed
+from tidings.core.values import Priority, hashed
 from tidings.notifications.delivery import Delivery
 from tidings.notifications.handle import DeliveryHandle
 from tidings.notifications.job import Job
 from tidings.notifications.repository import DeliveryRepository, delivery_key
 from tidings.templates.rendering import DIGEST_EVENTS, digest_parameters
 
-_EVENT = "event#"
+EVENT_PREFIX = "event#"
 # An event that its digest has not taken by then, say because the digest was cancelled, joins another.
 _BACKSTOP = 15 * MINUTE
 
 
+@impersonal("its key is a hash, and it holds a random id")
 @dataclass(frozen=True)
-class _Open:
+class _OpenDigest:
     digest_id: str
     closes_at: float
 
 
 @dataclass(frozen=True)
-class _Event:
+class DigestEvent:
     parameters: dict[str, Any]
     notification_id: str
     kept_until: float
 
 
 @dataclass(frozen=True)
-class _Sealed:
+class SealedDigest:
     """How far the reading of the list has come. A page is agreed on here before any of it is taken."""
 
     kept_until: float
@@ -73,35 +75,37 @@ class Digests:
         self._queues = queues
         # Long enough for a digest that spends the whole of a DLQ's 14 days there.
         self._kept = max(config.retention, 18 * DAY)
-        self._open = Repository(store, runtime, _Open, expires=lambda digest: digest.closes_at + DAY)
-        self._events = Repository(store, runtime, _Event, expires=lambda event: event.kept_until)
-        self._sealed = Repository(store, runtime, _Sealed, expires=lambda sealed: sealed.kept_until)
+        self._open = Repository(store, runtime, _OpenDigest, expires=lambda digest: digest.closes_at + DAY)
+        self._events = Repository(store, runtime, DigestEvent, expires=lambda event: event.kept_until)
+        self._sealed = Repository(store, runtime, SealedDigest, expires=lambda sealed: sealed.kept_until)
 
-    def join(self, handle: DeliveryHandle, job: Job, lane: Lane, group: Sequence[str], window: float) -> bool:
+    def join(
+        self, handle: DeliveryHandle, job: Job, priority: Priority, group: Sequence[str], window: float
+    ) -> bool:
         """Says whether the event now waits in a digest. If not, its row has changed: look again."""
         row, closed = handle.row, None
         if row.digest_id and row.due_at:
-            if self._list(handle, job, _Open(row.digest_id, row.due_at), leaving=row.digest_id):
+            if self._list(handle, job, _OpenDigest(row.digest_id, row.due_at), leaving=row.digest_id):
                 return True
             closed = row.digest_id
         while handle.row.claimable and not handle.in_conflict:
             digest = self._current(Key(Table.DELIVERIES, f"window#{hashed(*group)}"), window, closed)
-            self._start(digest, job, lane, handle.row.address)
+            self._start(digest, job, handle.row, priority)
             if self._list(handle, job, digest, leaving=handle.row.digest_id):
                 return True
             closed = digest.digest_id
         return False
 
-    def _current(self, key: Key, window: float, closed: str | None) -> _Open:
+    def _current(self, key: Key, window: float, closed: str | None) -> _OpenDigest:
         now = self._runtime.now()
-        new = _Open(f"digest:{self._runtime.token()}{self._runtime.token()}", round(now + window, 3))
+        new = _OpenDigest(f"digest:{self._runtime.token()}{self._runtime.token()}", round(now + window, 3))
 
-        def opened(digest: _Open | None) -> _Open:
+        def opened(digest: _OpenDigest | None) -> _OpenDigest:
             return digest if digest and now < digest.closes_at and digest.digest_id != closed else new
 
         return self._open.change(key, opened).value or new
 
-    def _start(self, digest: _Open, event: Job, lane: Lane, address: str | None) -> None:
+    def _start(self, digest: _OpenDigest, event: Job, like: Delivery, priority: Priority) -> None:
         """Gives the digest a delivery of its own, which the sweeper will queue if nothing else does."""
         now = self._runtime.now()
         dropped: dict[str, Any] = {
@@ -112,22 +116,26 @@ class Digests:
         }
         request = event.request.model_copy(
             update=dropped
-            | {"notification_id": digest.digest_id, "send_at": None, "channel": (lane.channel,)}
+            | {"notification_id": digest.digest_id, "send_at": None, "channel": (like.channel,)}
         )
         job = Job(request, now, is_digest=True)
-        expires_at = job.expiry(lane.priority, due_at=digest.closes_at)
+        expires_at = job.expiry(priority, due_at=digest.closes_at)
         new = (
-            replace(Delivery.requested(job, lane.channel, lane.priority), address=address)
+            replace(Delivery.requested(job, like.channel, priority), address=like.address)
             .held(Reason.DIGEST, digest.closes_at, now, expires_at=expires_at)
             .parked_until(digest.closes_at, job.encode(now))
         )
         made = self._deliveries.change(
-            delivery_key(digest.digest_id, lane.channel), lambda row: row or new
+            delivery_key(digest.digest_id, like.channel), lambda row: row or new
         ).value
         if made is new and digest.closes_at - now < LONGEST_DELAY:
-            self._queues.send(lane.name, [job.encode(now)], delay=max(int(digest.closes_at - now) + 1, 0))
+            self._queues.send(
+                Lane.of(like.channel, priority).name,
+                [job.encode(now)],
+                delay=max(int(digest.closes_at - now) + 1, 0),
+            )
 
-    def _list(self, handle: DeliveryHandle, job: Job, digest: _Open, *, leaving: str | None) -> bool:
+    def _list(self, handle: DeliveryHandle, job: Job, digest: _OpenDigest, *, leaving: str | None) -> bool:
         now = self._runtime.now()
 
         def waiting(row: Delivery) -> Delivery:
@@ -135,14 +143,14 @@ class Digests:
                 return row
             expires_at = job.expiry(row.priority, due_at=digest.closes_at)
             held = row.held(Reason.DIGEST, digest.closes_at, now, expires_at=expires_at)
-            look_at = max(digest.closes_at, now) + _BACKSTOP
-            return replace(held, digest_id=digest.digest_id).parked_until(look_at, job.encode(now))
+            check_at = max(digest.closes_at, now) + _BACKSTOP
+            return replace(held, digest_id=digest.digest_id).parked_until(check_at, job.encode(now))
 
         row = handle.apply(waiting)
         if handle.in_conflict or not row.claimable or row.digest_id != digest.digest_id:
             return False
-        event = _Event(job.request.parameters, row.notification_id, digest.closes_at + self._kept)
-        place = f"{_EVENT}{sortable(row.created_at)}{hashed(row.notification_id)}"
+        event = DigestEvent(job.request.parameters, row.notification_id, digest.closes_at + self._kept)
+        place = f"{EVENT_PREFIX}{sortable(row.created_at)}{hashed(row.notification_id)}"
         self._events.set(_key(digest.digest_id, place), event)
         sealed, own = _key(digest.digest_id), delivery_key(digest.digest_id, row.channel)
         items = self._store.get_many([sealed, own])
@@ -151,31 +159,33 @@ class Digests:
 
     def collect(self, digest_id: str, channel: Channel, *, by: float) -> dict[str, Any] | None:
         """The digest's parameters, with a count of 0 if it is empty; None if time ran out, to go on later."""
-        key, new = _key(digest_id), _Sealed(self._runtime.now() + self._kept)
+        key, new = _key(digest_id), SealedDigest(self._runtime.now() + self._kept)
         snapshot = self._sealed.change(key, lambda sealed: sealed or new)
         while not (sealed := snapshot.value or new).read:
             if self._runtime.now() >= by:
                 return None
-            snapshot = self._turn_page(digest_id, channel, Snapshot(sealed, snapshot.version))
-        index_keys = [*sealed.oldest, *([sealed.latest] if sealed.latest else [])]
-        items = self._store.get_many([_key(digest_id, place) for place in index_keys])
+            snapshot = self._read_page(digest_id, channel, Snapshot(sealed, snapshot.version))
+        sort_keys = [*sealed.oldest, *([sealed.latest] if sealed.latest else [])]
+        items = self._store.get_many([_key(digest_id, place) for place in sort_keys])
         events = {item.key.sk: self._events.decode(item.data).parameters for item in items.values()}
         oldest = [events[place] for place in sealed.oldest if place in events]
         return digest_parameters(oldest, count=sealed.count, latest=events.get(sealed.latest or "", {}))
 
-    def _turn_page(self, digest_id: str, channel: Channel, snapshot: Snapshot[_Sealed]) -> Snapshot[_Sealed]:
+    def _read_page(
+        self, digest_id: str, channel: Channel, snapshot: Snapshot[SealedDigest]
+    ) -> Snapshot[SealedDigest]:
         sealed = snapshot.value
         assert sealed is not None
-        index_keys = sorted(sealed.page)
+        sort_keys = sorted(sealed.page)
         ours = self._runtime.each(
-            partial(self._take, digest_id, channel), [sealed.page[at] for at in index_keys]
+            partial(self._take, digest_id, channel), [sealed.page[at] for at in sort_keys]
         )
-        taken = [place for place, is_ours in zip(index_keys, ours, strict=True) if is_ours]
+        taken = [place for place, is_ours in zip(sort_keys, ours, strict=True) if is_ours]
         items = self._store.query(
             Table.DELIVERIES,
             digest_partition(digest_id),
-            prefix=_EVENT,
-            after=max(index_keys, default=None),
+            prefix=EVENT_PREFIX,
+            after=max(sort_keys, default=None),
             limit=PAGE,
         )
         turned = replace(

@@ -1,19 +1,21 @@
 """Whether a fallback channel sends, waits or is skipped."""
 
+from collections.abc import Sequence
+
+from tidings.channels.registry import spec_of
+from tidings.channels.spec import ONLY, Arrival
 from tidings.config.model import Config
 from tidings.config.providers import Tracking
-from tidings.core.channel import Channel
 from tidings.core.status import Reason, Status
 from tidings.core.time import MINUTE
 from tidings.notifications.decisions import End, Hold, skip
 from tidings.notifications.delivery import Delivery
-from tidings.notifications.target import ONLY
 
 _GIVEN_UP = (Status.FAILED, Status.SKIPPED, Status.UNDELIVERED, Status.EXPIRED)
 
 
 def fallback_decision(
-    earlier: list[Delivery | None], *, wait: float, since: float, config: Config, now: float
+    earlier: Sequence[Delivery | None], *, wait: float, since: float, config: Config, now: float
 ) -> End | Hold | None:
     """What a fallback channel does, given the deliveries before it, of which some may have no row yet."""
     turn = since
@@ -33,14 +35,15 @@ def fallback_decision(
             turn = (sent_at or max(turn, delivery.first_due)) + wait
     if now >= turn:
         return None
-    # Nothing tells this delivery that an earlier one failed, so it looks, ever less often.
+    # No event reports that an earlier delivery failed, so poll for it, with back-off.
     return Hold(Reason.FALLBACK, turn, min(turn, now + min(max((now - since) / 2, 1), 5 * MINUTE)))
 
 
 def _arrived(delivery: Delivery, config: Config) -> bool:
-    if delivery.channel is Channel.IN_APP:
+    arrival = spec_of(delivery.channel).arrival
+    if arrival is Arrival.READ:
         return delivery.read_at is not None
-    if delivery.channel is Channel.PUSH:
+    if arrival is Arrival.ACCEPTED:
         return any(target.sent_at for target in delivery.targets.values())
     if delivery.status is Status.SENT_TO_PROVIDER:
         provider = config.provider(delivery.targets[ONLY].provider or "")

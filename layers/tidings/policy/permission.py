@@ -3,8 +3,8 @@
 import re
 from fnmatch import fnmatchcase
 
+from tidings.channels.registry import spec_of
 from tidings.config.model import Config, category_of
-from tidings.core.addresses import phone_region
 from tidings.core.channel import Channel
 from tidings.core.status import Reason, Status
 from tidings.notifications.decisions import End, skip
@@ -30,10 +30,8 @@ def refusal(
         return skip(Reason.SUPPRESSED, f"the address is on the suppression list: {cause}")
     if config.allow_recipients is not None and not _allowed(recipient, config.allow_recipients):
         return skip(Reason.NOT_ALLOWED, "the recipient is not in allow_recipients")
-    countries = config.sms_countries if config.sms_countries is not None else (config.default_region,)
-    restricted = channel is Channel.SMS and "*" not in countries
-    if restricted and recipient.address and (country := phone_region(recipient.address)) not in countries:
-        return skip(Reason.NOT_ALLOWED, f"the number's country, {country}, is not in sms_countries")
+    if recipient.address and (why := spec_of(channel).forbids(recipient.address, config)):
+        return skip(Reason.NOT_ALLOWED, why)
     return None
 
 

@@ -1,6 +1,6 @@
 """Holds a delivery until the person's quiet hours end."""
 
-from tidings.config.lanes import Lane
+from tidings.channels.registry import spec_of
 from tidings.config.model import Config
 from tidings.core.channel import Channel
 from tidings.core.status import Reason
@@ -9,12 +9,14 @@ from tidings.core.values import Priority, shard
 from tidings.notifications.decisions import Hold
 from tidings.notifications.recipient import Recipient
 
-# A night's messages are let go over this long, so that morning is no spike.
+# Held messages are released over this long, to avoid a spike in the morning.
 _MORNING_SPREAD = {Priority.TRANSACTIONAL: MINUTE, Priority.BULK: 30 * MINUTE}
 
 
-def quiet_hold(recipient: Recipient, lane: Lane, config: Config, now: float) -> Hold | None:
-    if lane.priority is Priority.CRITICAL or lane.channel is Channel.IN_APP:
+def quiet_hold(
+    recipient: Recipient, channel: Channel, priority: Priority, config: Config, now: float
+) -> Hold | None:
+    if priority is Priority.CRITICAL or not spec_of(channel).obeys_quiet_hours:
         return None
     preferences = recipient.profile and recipient.profile.preferences
     hours = (
@@ -23,6 +25,4 @@ def quiet_hold(recipient: Recipient, lane: Lane, config: Config, now: float) -> 
     until = hours.until(now, recipient.time_zone) if hours else None
     if until is None:
         return None
-    return Hold(
-        Reason.QUIET_HOURS, until, until + shard(recipient.person, of=int(_MORNING_SPREAD[lane.priority]))
-    )
+    return Hold(Reason.QUIET_HOURS, until, until + shard(recipient.person, of=int(_MORNING_SPREAD[priority])))

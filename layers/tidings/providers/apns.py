@@ -18,7 +18,6 @@ from tidings.channels.outcome import (
     Unavailable,
     Unknown,
 )
-from tidings.config.providers import Apns
 from tidings.core.status import Reason
 from tidings.core.values import hashed
 from tidings.providers import fields, push
@@ -26,9 +25,8 @@ from tidings.providers.apns_token import Secret, SharedToken
 from tidings.providers.context import Context
 from tidings.providers.credentials import Credentials
 from tidings.providers.idle import IdleConnections
+from tidings.providers.specs.apns import Apns
 from tidings.providers.statuses import by_status, retry_after
-
-__all__ = ["Secret", "build"]
 
 _HOSTS = {False: "https://api.push.apple.com", True: "https://api.sandbox.push.apple.com"}
 _OUR_FAULT = {"BadTopic", "MissingTopic", "TopicDisallowed", "DuplicateHeaders", "MissingDeviceToken"}
@@ -134,9 +132,6 @@ class ApnsProvider:
             content=payload,
             extensions={"timeout": httpx.Timeout(self._settings.timeout).as_dict()},
         )
-
-
-build = ApnsProvider
 
 
 def _classify(status: int, answer: Any, wait: float | None) -> Outcome:

@@ -9,6 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from pydantic import BeforeValidator
 
 from tidings.channels.outcome import Unavailable
+from tidings.core.personal_data import impersonal
 from tidings.core.repository import Repository
 from tidings.core.store import Key, StoreError, Table
 from tidings.core.time import MINUTE
@@ -40,6 +41,7 @@ class Secret(SecretModel):
         return hashed(self.team_id, self.key_id, str(self.private_key.public_key().public_numbers().x))
 
 
+@impersonal("it is the deployment's own credential")
 @dataclass(frozen=True)
 class ProviderToken:
     jwt: str

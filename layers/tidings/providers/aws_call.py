@@ -8,7 +8,7 @@ from botocore.parsers import ResponseParserError
 
 from tidings.adapters import aws
 from tidings.channels.outcome import Outcome, Rejected, Throttled, Unavailable, Unknown
-from tidings.config.providers import ProviderBase
+from tidings.config.providers import ProviderSettings
 from tidings.core.ports import Runtime
 from tidings.providers import fields
 from tidings.providers.idle import IdleWatch
@@ -30,7 +30,9 @@ class AwsError(NamedTuple):
     response: Any
 
 
-def sending_client(service: str, settings: ProviderBase, runtime: Runtime, region: str | None = None) -> Any:
+def sending_client(
+    service: str, settings: ProviderSettings, runtime: Runtime, region: str | None = None
+) -> Any:
     client = aws.client(
         service, endpoint=settings.endpoint, region=region, timeout=settings.timeout, attempts=1
     )

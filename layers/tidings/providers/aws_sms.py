@@ -2,16 +2,17 @@
 
 from typing import Any
 
-from tidings.channels.message import Message, SmsContent
+from tidings.channels.message import Message
 from tidings.channels.outcome import Accepted, Outcome, Rejected, Unavailable
 from tidings.channels.receipt import Cause, Feedback, Receipt, ReceiptStatus
-from tidings.config.providers import AwsSms
+from tidings.channels.sms import SmsContent
 from tidings.core.channel import Channel
 from tidings.core.status import Reason
 from tidings.providers import fields
 from tidings.providers.aws_call import AwsError, attempt, sending_client
 from tidings.providers.context import Context
 from tidings.providers.keywords import consent
+from tidings.providers.specs.aws_sms import AwsSms
 from tidings.providers.statuses import life_left
 
 # The account's own rules against fraud and cost, which another provider must not get round.
@@ -62,9 +63,6 @@ class AwsSmsProvider:
             _classify,
             self._runtime,
         )
-
-
-build = AwsSmsProvider
 
 
 def _classify(refusal: AwsError) -> Outcome:

@@ -21,13 +21,13 @@ from tidings.channels.outcome import (
     Unavailable,
     Unknown,
 )
-from tidings.config.providers import Fcm
 from tidings.core.parsing import Shape
 from tidings.core.status import Reason
 from tidings.core.time import HOUR, MINUTE
 from tidings.providers import fields, push, web
 from tidings.providers.context import Context
 from tidings.providers.credentials import Credentials, SecretModel, Token, private_key
+from tidings.providers.specs.fcm import Fcm
 from tidings.providers.statuses import by_status, retry_after
 
 _OAUTH = "https://oauth2.googleapis.com"
@@ -131,8 +131,6 @@ class FcmProvider:
             )
         return _Grant(secret, token, now + (life if isinstance(life, int) else HOUR) - 5 * MINUTE)
 
-
-build = FcmProvider
 
 # The project's APNs key is wrong, which leaves Android devices within reach.
 _APPLE_REFUSED = Unavailable("THIRD_PARTY_AUTH_ERROR", provider_wide=False)

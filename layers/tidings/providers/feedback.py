@@ -1,34 +1,38 @@
 """Turns what providers tell us, by queue or by webhook, into receipts and consents."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cache
+from typing import Any
 
 from tidings.channels.receipt import Feedback
+from tidings.config import provider_discovery
 from tidings.config.model import Config
 from tidings.config.providers import ProviderSettings
-from tidings.providers import aws_sms, fields, registry, ses, sns, whatsapp
+from tidings.providers import fields
 from tidings.providers.context import Context
+from tidings.providers.registry import provider_spec, resolved
 from tidings.providers.webhook import BadSignature, Fetch, NoWebhook, Post
 
 __all__ = ["BadSignature", "NoWebhook", "from_queue", "from_webhook"]
 
-_READERS = (ses.read_event, aws_sms.read_event, whatsapp.read_event, sns.read_event)
+
+@cache
+def _event_readers(configured: frozenset[str]) -> list[Callable[[Any], list[Feedback] | None]]:
+    """Those of our own types too, whatever the config holds: receipts and STOPs outlive a provider's removal."""
+    specs = map(provider_spec, provider_discovery.ours_and(configured))
+    return [resolved(spec.read_event) for spec in specs if spec.read_event]
 
 
 def from_queue(body: str, config: Config) -> list[Feedback] | None:
-    """None for a body that is not recognised, and [] for one that asks for nothing.
-
-    Every kind is read whatever the config now holds: receipts and STOPs outlive a provider's removal.
-    """
+    """None for a body that is not recognised, and [] for one that asks for nothing."""
     event, published_at = fields.parsed(body), None
     if fields.text(event, "Type") == "Notification":
         published_at = fields.instant(fields.text(event, "Timestamp"))
         body = fields.text(event, "Message")
         event = fields.parsed(body)
-    if body.startswith(ses.GREETING):
-        return []
-    for read in _READERS:
-        if (found := read(event)) is not None:
+    for read in _event_readers(frozenset(provider.type for provider in config.providers)):
+        if (found := read(body if event is None else event)) is not None:
             # An inbound SMS has no time of its own, and STOP and START must keep their order.
             return [item if item.at else replace(item, at=published_at) for item in found]
     return None
@@ -47,7 +51,7 @@ def from_webhook(
 
     `SecretUnavailable` and `FetchFailed` mean that the post could not be checked: answer 5xx.
     """
-    read = getattr(registry.module_of(settings), "read_post", None)
+    read = resolved(provider_spec(settings.type).read_post)
     if read is None:
         raise NoWebhook
     found: list[Feedback] = read(settings, context, Post(query, headers, body, fetch))

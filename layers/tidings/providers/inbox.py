@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pydantic_core import to_json
 
 from tidings.adapters.sockets import sockets_at
-from tidings.channels.message import InAppContent, Message
+from tidings.channels.in_app import InAppContent
+from tidings.channels.message import Message
 from tidings.channels.outcome import Accepted, Outcome, Rejected, Unknown
-from tidings.config import providers as provider_settings
+from tidings.config.providers import ProviderSettings
 from tidings.core.store import StoreError
 from tidings.core.values import hashed
 from tidings.inbox.connections import Connections, Sockets
@@ -40,7 +41,7 @@ class InboxProvider:
         return Accepted(item.id, delivered=True)
 
 
-def build(settings: provider_settings.Inbox, context: Context) -> InboxProvider:
+def build(settings: ProviderSettings, context: Context) -> InboxProvider:
     # A third of the time-out each: to store, to start the live posts, and for the last of them to end.
     share = settings.timeout / 3
     return InboxProvider(context, sockets_at(context.deployment.websocket_callback_url, share), share)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from email.header import Header
 from email.utils import formataddr
 
-from tidings.channels.message import EmailContent, File, Message
+from tidings.channels.email import EmailContent
+from tidings.channels.message import File, Message
 from tidings.channels.outcome import Rejected, Unavailable
 from tidings.config.fields import Mailbox, mailbox
 from tidings.core.addresses import email_address

@@ -16,11 +16,11 @@ from tidings.channels.outcome import (
     Unavailable,
     Unknown,
 )
-from tidings.config.providers import Pinpoint
 from tidings.core.status import Reason
 from tidings.providers import fields, push
 from tidings.providers.aws_call import AwsError, attempt, sending_client
 from tidings.providers.context import Context
+from tidings.providers.specs.pinpoint import Pinpoint
 from tidings.providers.statuses import life_left
 
 
@@ -49,9 +49,6 @@ class PinpointProvider:
             return _result(fields.part(answer, "MessageResponse", "Result", message.address))
 
         return attempt(call, _classify, self._runtime)
-
-
-build = PinpointProvider
 
 
 def _for_apple(message: Message, now: float) -> dict[str, Any] | None:

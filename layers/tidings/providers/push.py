@@ -8,8 +8,9 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from tidings.channels.message import Message, PushContent
+from tidings.channels.message import Message
 from tidings.channels.outcome import Rejected
+from tidings.channels.push import PushContent
 from tidings.core.time import DAY
 from tidings.core.values import Priority, hashed
 from tidings.providers.statuses import life_left

@@ -1,26 +1,34 @@
-"""Finds a provider's module by its type, and imports no other."""
+"""Uses a provider through its spec, importing only the part that is needed."""
 
-from importlib import import_module
-from types import ModuleType
+from pkgutil import resolve_name
+from typing import Any
 
-from tidings.config.providers import ProviderSettings
+from tidings.config import provider_discovery
+from tidings.config.providers import ProviderSettings, provider_type
 from tidings.delivery.ports import Provider
 from tidings.providers.context import Context
+from tidings.providers.spec import ProviderSpec
 
-__all__ = ["Context", "build", "check_secret", "module_of"]
+
+def provider_spec(name: str) -> ProviderSpec:
+    spec = provider_type(name)
+    if not isinstance(spec, ProviderSpec):
+        raise provider_discovery.package_error(name, "is not a ProviderSpec")
+    return spec
 
 
-def module_of(settings: ProviderSettings) -> ModuleType:
-    return import_module(f"tidings.providers.{settings.type}")
+def resolved(part: object) -> Any:
+    """A field of a spec, imported if it was given as "module:name"."""
+    return resolve_name(part) if isinstance(part, str) else part
 
 
 def build(settings: ProviderSettings, context: Context) -> Provider:
     """Does the slow set-up. A missing or malformed secret shows later, as each send's outcome."""
-    provider: Provider = module_of(settings).build(settings, context)
+    provider: Provider = resolved(provider_spec(settings.type).build)(settings, context)
     return provider
 
 
 def check_secret(settings: ProviderSettings, text: str) -> None:
     """Raises `Invalid`, which quotes no value, unless the provider can use this text as its secret."""
-    if model := getattr(module_of(settings), "Secret", None):
+    if model := resolved(provider_spec(settings.type).secret):
         model.read(text)

@@ -14,7 +14,6 @@ from tidings.channels.message import Message
 from tidings.channels.outcome import Accepted, Outcome, Rejected, Unavailable, Unknown
 from tidings.channels.receipt import Cause, Feedback, Receipt, ReceiptStatus
 from tidings.config.fields import Mailbox
-from tidings.config.providers import SendGrid
 from tidings.core.channel import Channel
 from tidings.core.parsing import Invalid, read_json
 from tidings.core.status import Reason
@@ -23,6 +22,7 @@ from tidings.providers import fields, web
 from tidings.providers.context import Context
 from tidings.providers.credentials import Credentials, SecretModel, Token
 from tidings.providers.mail import Mail, compose
+from tidings.providers.specs.sendgrid import SendGrid
 from tidings.providers.statuses import by_status, retry_after
 from tidings.providers.webhook import BadSignature, Post
 
@@ -87,9 +87,6 @@ class SendGridProvider:
         if wait is None and (reset := fields.epoch(response.headers.get("x-ratelimit-reset"))):
             wait = min(reset - now, HOUR) if reset > now else None
         return by_status(response.status, code, wait)
-
-
-build = SendGridProvider
 
 
 def _person(box: Mailbox) -> dict[str, str]:

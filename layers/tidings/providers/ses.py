@@ -5,7 +5,6 @@ from typing import Any
 from tidings.channels.message import Message
 from tidings.channels.outcome import Accepted, Outcome, Rejected, Throttled, Unavailable
 from tidings.channels.receipt import Cause, Feedback, Receipt, ReceiptStatus
-from tidings.config.providers import Ses
 from tidings.core.channel import Channel
 from tidings.core.parsing import Invalid
 from tidings.core.status import Reason
@@ -13,6 +12,7 @@ from tidings.providers import fields
 from tidings.providers.aws_call import AwsError, attempt, sending_client
 from tidings.providers.context import Context
 from tidings.providers.mail import Mail, compose, header_form
+from tidings.providers.specs.ses import Ses
 from tidings.providers.webhook import NoWebhook, Post
 
 # What SES publishes, as plain text, when a topic is attached to it.
@@ -59,9 +59,6 @@ class SesProvider:
         )
 
 
-build = SesProvider
-
-
 def _simple(mail: Mail) -> dict[str, Any]:
     body = {"Text": {"Data": mail.text, "Charset": "UTF-8"}}
     if mail.html:
@@ -101,6 +98,8 @@ def _classify(refusal: AwsError, mail: Mail) -> Outcome | None:
 
 def read_event(event: Any) -> list[Feedback] | None:
     """A configuration set's event, or an identity's notification."""
+    if isinstance(event, str) and event.startswith(GREETING):
+        return []
     kind = fields.text(event, "eventType") or fields.text(event, "notificationType")
     if kind == "AmazonSnsSubscriptionSucceeded":
         return []

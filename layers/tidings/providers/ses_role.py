@@ -6,10 +6,10 @@ import botocore.session
 from botocore.exceptions import BotoCoreError, ClientError
 
 from tidings.channels.outcome import Unavailable
-from tidings.config.providers import Ses
 from tidings.core.ports import Runtime
 from tidings.core.time import MINUTE
 from tidings.providers.aws_call import sending_client, watched
+from tidings.providers.specs.ses import Ses
 
 # A role that a role assumes lasts an hour.
 _RENEW_AFTER = 45 * MINUTE

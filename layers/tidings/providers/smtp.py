@@ -14,7 +14,6 @@ from pydantic import Field, StringConstraints
 from tidings.channels.message import Message
 from tidings.channels.outcome import Accepted, Outcome, Rejected, Throttled, Unavailable, Unknown
 from tidings.channels.receipt import Cause
-from tidings.config.providers import Smtp
 from tidings.core.parsing import Shape
 from tidings.core.status import Reason
 from tidings.providers.context import Context
@@ -22,6 +21,7 @@ from tidings.providers.credentials import Credentials, SecretModel
 from tidings.providers.idle import IdleConnections
 from tidings.providers.mail import Mail, compose
 from tidings.providers.mime import raw_message
+from tidings.providers.specs.smtp import Smtp
 
 # Relays hang up on an idle client within a minute or so.
 _LONGEST_IDLE = 30.0
@@ -129,9 +129,6 @@ class SmtpProvider:
             session.close()
             raise
         return session
-
-
-build = SmtpProvider
 
 
 def _expect(wanted: int, reply: tuple[int, bytes]) -> None:

@@ -3,15 +3,16 @@
 import re
 from typing import Any
 
-from tidings.channels.message import Message, SmsContent
+from tidings.channels.message import Message
 from tidings.channels.outcome import Accepted, Outcome, Rejected, Unavailable
 from tidings.channels.receipt import Cause, Feedback, Receipt, ReceiptStatus
-from tidings.config.providers import Sns
+from tidings.channels.sms import SmsContent
 from tidings.core.channel import Channel
 from tidings.core.status import Reason
 from tidings.providers import fields
 from tidings.providers.aws_call import AwsError, attempt, sending_client
 from tidings.providers.context import Context
+from tidings.providers.specs.sns import Sns
 
 
 class SnsProvider:
@@ -38,9 +39,6 @@ class SnsProvider:
         return attempt(
             lambda: Accepted(self._client.publish(**request).get("MessageId")), _classify, self._runtime
         )
-
-
-build = SnsProvider
 
 
 def _classify(refusal: AwsError) -> Outcome | None:

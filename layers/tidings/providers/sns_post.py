@@ -13,8 +13,8 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 
-from tidings.config.providers import Ses
 from tidings.providers import fields
+from tidings.providers.specs.ses import Ses
 from tidings.providers.webhook import BadSignature, Fetch, FetchFailed, Post
 
 _CONFIRMATION = ("Message", "MessageId", "SubscribeURL", "Timestamp", "Token", "TopicArn", "Type")

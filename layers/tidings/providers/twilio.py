@@ -5,10 +5,10 @@ import hmac
 from typing import Annotated
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from tidings.channels.message import Message, SmsContent
+from tidings.channels.message import Message
 from tidings.channels.outcome import Accepted, Outcome, Rejected, Throttled, Unavailable, Unknown
 from tidings.channels.receipt import Cause, Feedback, Receipt, ReceiptStatus
-from tidings.config.providers import Twilio
+from tidings.channels.sms import SmsContent
 from tidings.core.channel import Channel
 from tidings.core.parsing import Invalid, Shape
 from tidings.core.status import Reason
@@ -16,6 +16,7 @@ from tidings.providers import fields, web
 from tidings.providers.context import Context
 from tidings.providers.credentials import Credentials, SecretModel, Token
 from tidings.providers.keywords import consent
+from tidings.providers.specs.twilio import Twilio
 from tidings.providers.statuses import by_status, life_left, retry_after
 from tidings.providers.webhook import BadSignature, Post
 
@@ -73,9 +74,6 @@ class TwilioProvider:
             return Accepted(fields.identifier(answer, "sid"))
         code = fields.code(fields.text(answer, "code") or f"http_{response.status}")
         return _classify(response.status, code, retry_after(response.headers, self._runtime.now()))
-
-
-build = TwilioProvider
 
 
 def _classify(status: int, code: str, wait: float | None) -> Outcome:

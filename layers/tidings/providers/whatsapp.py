@@ -4,16 +4,17 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from tidings.channels.message import Message, WhatsAppContent
+from tidings.channels.message import Message
 from tidings.channels.outcome import Accepted, Outcome, Rejected
 from tidings.channels.receipt import Cause, Consent, Feedback, Receipt, ReceiptStatus
-from tidings.config.providers import WhatsApp
+from tidings.channels.whatsapp import WhatsAppContent
 from tidings.core.channel import Channel
 from tidings.core.status import Reason
 from tidings.providers import fields
 from tidings.providers.aws_call import AwsError, attempt, sending_client
 from tidings.providers.context import Context
 from tidings.providers.keywords import consent, e164
+from tidings.providers.specs.whatsapp import WhatsApp
 
 # Meta's statuses and AWS's own, each with its code.
 _REPORTS = {
@@ -48,9 +49,6 @@ class WhatsAppProvider:
             _classify,
             self._runtime,
         )
-
-
-build = WhatsAppProvider
 
 
 def _for_meta(message: Message) -> dict[str, Any]:

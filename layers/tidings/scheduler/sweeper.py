@@ -1,24 +1,25 @@
-"""Queues parked deliveries when they fall due."""
+"""Finds the timers that are due, and hands each to the feature that registered its kind."""
 
 import json
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
 
-from tidings.config.lanes import SWEEPER, Lane
-from tidings.config.model import Config
+from tidings.config.lanes import SWEEPER
+from tidings.core import timers
 from tidings.core.metrics import Metric
 from tidings.core.ports import Queues, Runtime, Telemetry
-from tidings.core.repository import PAGE, Snapshot
-from tidings.core.status import Reason, Status
+from tidings.core.repository import PAGE
 from tidings.core.store import Index, Key, Store
 from tidings.core.time import sortable
 from tidings.core.values import FORMAT
-from tidings.notifications.delivery import Delivery
-from tidings.notifications.job import read_body, read_job
-from tidings.notifications.repository import DUE_SHARDS, DeliveryRepository
 
 # Short of a minute, so that a shard's backlog has one sweeper at a time.
 _DRAIN_SECONDS = 50
+
+
+# Given the keys of due timers, and the time. It must check each item itself, since the index lags, and
+# remove or move the timer last, so that a crash repeats the work and never loses it.
+Waker = Callable[[Sequence[Key], float], None]
 
 
 class Sweeper:
@@ -27,20 +28,18 @@ class Sweeper:
         store: Store,
         runtime: Runtime,
         telemetry: Telemetry,
-        deliveries: DeliveryRepository,
         queues: Queues,
-        config: Config,
+        wakers: Mapping[str, Waker],
     ) -> None:
         self._store = store
         self._runtime = runtime
         self._telemetry = telemetry
-        self._deliveries = deliveries
         self._queues = queues
-        self._config = config
+        self._wakers = wakers
 
     def tick(self) -> None:
         """Takes a page from each shard, and gives each shard that has more to a sweeper of its own."""
-        cursors = self._runtime.each(lambda shard: self._sweep(shard, None), range(DUE_SHARDS))
+        cursors = self._runtime.each(lambda shard: self._sweep(shard, None), range(timers.SHARDS))
         orders = [
             {"format": FORMAT, "shard": shard, "after": after} for shard, after in enumerate(cursors) if after
         ]
@@ -58,31 +57,13 @@ class Sweeper:
         now = self._runtime.now()
         page = self._store.find(Index.DUE, str(shard), after=after, limit=PAGE)
         due = [found for found in page if found.sort < sortable(now)]
-        rows: dict[Key, Snapshot[Delivery]] = {}
-        bodies: dict[str, list[str]] = defaultdict(list)
-        for key, item in self._store.get_many([found.key for found in due]).items():
-            snapshot = self._deliveries.rows.open(item)
-            # The index lags: the row itself says whether it is still parked.
-            if (row := snapshot.value) and row.parked and row.parked.until <= now:
-                rows[key] = snapshot
-                if row.channel in self._config.channels:
-                    job = read_job(read_body(row.parked.job), sent_at=0)
-                    bodies[Lane(row.channel, row.priority).name].append(job.encode(now))
-        for lane, jobs in bodies.items():
-            self._queues.send(lane, jobs)
-        # Only now: a crash before this queues them twice, which is harmless, and never not at all.
-        self._runtime.each(lambda key: self._unpark(key, rows[key]), rows)
+        by_kind: dict[str, list[Key]] = defaultdict(list)
+        for found in due:
+            by_kind[timers.kind_of(found.sort)].append(found.key)
+        for kind, keys in by_kind.items():
+            if kind in self._wakers:
+                self._wakers[kind](keys, now)
+            else:
+                # A newer release set it. It stays in the index, for when that release is back.
+                self._telemetry.log("unknown timer", kind=kind)
         return due[-1].sort if len(due) == PAGE else None
-
-    def _unpark(self, key: Key, snapshot: Snapshot[Delivery]) -> None:
-        queued = snapshot.value and snapshot.value.parked
-
-        def unparked(row: Delivery | None) -> Delivery | None:
-            if row is None or row.parked != queued:
-                return None
-            if row.channel not in self._config.channels:
-                detail = "its channel's providers were removed while it waited"
-                row = row.ended(Status.SKIPPED, Reason.CHANNEL_NOT_CONFIGURED, detail, self._runtime.now())
-            return replace(row, parked=None)
-
-        self._deliveries.change(key, unparked, snapshot)

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic_core import to_json
-
-from tidings.channels.message import Content, EmailContent, PushContent, SmsContent
-from tidings.channels.sms_segments import outside_gsm, sms_size
+from tidings.channels.message import Content
+from tidings.channels.registry import spec_of
 from tidings.config.model import Config
+from tidings.core.channel import Channel
 from tidings.core.parsing import FieldError, nearest
 from tidings.templates.liquid import Unrenderable, environment, parsed
 from tidings.templates.liquid_variables import Use, uses
@@ -23,11 +22,8 @@ from tidings.templates.rendering import (
     variables,
 )
 
-_PUSH_BYTES = 4096
-_GMAIL_CLIPS_AT = 102 * 1024
 _SAMPLE_USER = {"id": "10", "email": "ana@example.com", "phone": "+12025550143"}
 _SAMPLE_UNSUBSCRIBE_URL = "https://example.com/unsubscribe/sample"
-_NOT_LIQUID = {"app", "template", "language"}
 
 _LIQUID = re.compile(r"\{%-?\s*raw\b.*?(?:endraw|\Z)|\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)", re.DOTALL)
 _SINGLE_BRACES = re.compile(r"\{ *([^\W\d][\w.]*) *\}")
@@ -54,8 +50,9 @@ def _sources(template: Template) -> Iterator[tuple[str, str]]:
     for name, window in (("dedupe", template.dedupe), ("digest", template.digest)):
         if window and window.key:
             yield f"{name}.key", window.key
-    for name, _, _, section in template.sections():
-        yield from _texts(name, {key: item for key, item in section.dump().items() if key not in _NOT_LIQUID})
+    for name, _, channel, section in template.sections():
+        literal = spec_of(channel).literal_keys
+        yield from _texts(name, {key: item for key, item in section.dump().items() if key not in literal})
 
 
 def _parsed_uses(template: Template) -> Iterator[tuple[str, Use]]:
@@ -155,42 +152,37 @@ def _variable_findings(template: Template, names: dict[str, Any], found: Finding
             found.errors.append(FieldError(name, advice))
 
 
-def size_findings(name: str, content: Content, found: Findings) -> None:
-    match content:
-        case SmsContent(text) if (size := sms_size(text)).segments > 1:
-            advice = f"needs {size.segments} {size.encoding} segments, and each is charged"
-            if odd := outside_gsm(text):
-                advice += f"; it is UCS-2 because of {', '.join(map(repr, odd[:5]))}"
-            found.warnings.append(FieldError(f"{name}.text", advice))
-        case PushContent() if (length := len(to_json(asdict(content)))) > _PUSH_BYTES:
-            found.errors.append(
-                FieldError(name, f"is about {length:,} bytes, and a push holds {_PUSH_BYTES:,}")
-            )
-        case EmailContent(html=str(html)) if (length := len(html.encode())) > _GMAIL_CLIPS_AT:
-            advice = f"is {length:,} bytes, and Gmail hides what comes after {_GMAIL_CLIPS_AT:,}"
-            found.warnings.append(FieldError(f"{name}.html", advice))
+def content_findings(name: str, channel: Channel, content: Content, found: Findings) -> None:
+    for key, advice, fatal in spec_of(channel).check(content):
+        (found.errors if fatal else found.warnings).append(
+            FieldError(f"{name}.{key}" if key else name, advice)
+        )
 
 
 def check_template(template: Template, config: Config) -> Findings:
     """Checks every section of every locale, and renders each with the sample."""
     found = Findings(static_errors(template, config))
     parameters = sample_parameters(template)
-    reader = sample_context(template, config, parameters)
-    _variable_findings(template, variables(parameters, reader), found)
+    context = sample_context(template, config, parameters)
+    _variable_findings(template, variables(parameters, context), found)
     explained = {each.field for each in found.errors}
     failures = []
     for name, window in (("dedupe", template.dedupe), ("digest", template.digest)):
         try:
             if window and window.key:
-                render_key(window.key, template.sample, reader)
+                render_key(window.key, template.sample, context)
         except RenderError as error:
             failures.append(FieldError(f"{name}.key", error.reason))
     # Without its locales, so that the default sections are met whatever the default locale is.
     plain = template.model_copy(update={"locales": {}})
     for name, tag, channel, _ in template.sections():
-        local = TemplateContext(reader.user, tag or reader.locale, reader.time_zone, reader.unsubscribe_url)
+        local = TemplateContext(
+            context.user, tag or context.locale, context.time_zone, context.unsubscribe_url
+        )
         try:
-            size_findings(name, render(template if tag else plain, channel, parameters, local), found)
+            content_findings(
+                name, channel, render(template if tag else plain, channel, parameters, local), found
+            )
         except RenderError as error:
             failures.append(FieldError(error.field, error.reason))
     found.errors += [each for each in failures if each.field not in explained]

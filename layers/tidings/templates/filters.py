@@ -52,7 +52,7 @@ def _moment(value: object, zone: ZoneInfo) -> datetime:
 
 def _spaced(text: str, context: RenderContext) -> str:
     # One no-break space would turn an SMS into UCS-2, and so double its price.
-    return text.replace("\u202f", " ").replace("\xa0", " ") if _setting(context, "@sms") else text
+    return text.replace("\u202f", " ").replace("\xa0", " ") if _setting(context, "@plain_spaces") else text
 
 
 def _currency(

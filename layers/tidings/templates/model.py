@@ -4,14 +4,23 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    create_model,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel, to_snake
 from pydantic_core import to_json
 
+from tidings.channels.email import Email
+from tidings.channels.registry import final_specs
+from tidings.config.fields import JsonObject, Text
 from tidings.core.channel import Channel
-from tidings.core.parsing import FieldError, Invalid, Settings, Shape, TooLarge, check_limits, read_json
+from tidings.core.parsing import FieldError, Invalid, Settings, TooLarge
 from tidings.core.time import DAY, Duration
 from tidings.core.values import Locale, Priority, hashed
 
@@ -27,93 +36,27 @@ def _within_a_month(seconds: float) -> float:
     return seconds
 
 
-def _as_json(value: dict[str, Any]) -> dict[str, Any]:
-    """TOML has dates and JSON has none, so they become the text that a producer would send."""
-    check_limits(value, "table")
-    plain: dict[str, Any] = read_json(to_json(value))
-    return plain
-
-
-Text = Annotated[str, Field(min_length=1)]
 Period = Annotated[Duration, AfterValidator(_within_a_month)]
-JsonObject = Annotated[dict[str, Any], AfterValidator(_as_json)]
 OnUnknown = Annotated[
     Literal["resend", "hold"], BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
 ]
 
 
-class Email(Settings):
-    subject: Text
-    text: Text | None = None
-    html: Text | None = None
-    # `self_contained` folds these two into `html`.
-    html_file: Text | None = None
-    layout: Text | None = None
-
-    @model_validator(mode="after")
-    def _has_one_body(self) -> Self:
-        if self.html and self.html_file:
-            raise ValueError("takes html or html_file, not both")
-        if not (self.text or self.html or self.html_file):
-            raise ValueError("needs text, html or html_file")
-        if self.layout and not (self.html or self.html_file):
-            raise ValueError("has a layout, so it needs html or html_file to put in it")
-        return self
-
-
-class Sms(Settings):
-    text: Text
-    # Providers take 1,600 characters at most.
-    max_segments: Annotated[StrictInt, Field(ge=1, le=10)] = 3
-
-
-class Push(Settings):
-    title: Text | None = None
-    body: Text | None = None
-    app: Text | None = None
-    collapse_key: Text | None = None
-    data: JsonObject = Field(default_factory=dict)
-    badge: Annotated[StrictInt, Field(ge=0)] | Text | None = None
-    sound: Text | None = None
-    silent: StrictBool = False
-
-    @model_validator(mode="after")
-    def _shows_something(self) -> Self:
-        if not (self.silent or self.title or self.body):
-            raise ValueError("needs a title or a body, unless silent = true")
-        return self
-
-
-_Language = Annotated[
-    str, Shape(r"^[A-Za-z]{2,3}([-_][A-Za-z]{2,4})?$", 'a language code, such as "en" or "pt_BR"')
-]
-
-
-class WhatsApp(Settings):
-    template: Text
-    language: _Language | None = None
-    parameters: tuple[Text, ...] = ()
-
-
-class InApp(Settings):
-    title: Text
-    body: Text | None = None
-    url: Text | None = None
-
-
-Section = Email | Sms | Push | WhatsApp | InApp
-
-
-class Sections(Settings):
-    email: Email | None = None
-    sms: Sms | None = None
-    push: Push | None = None
-    whatsapp: WhatsApp | None = None
-    in_app: InApp | None = None
-
+class _Sections(Settings):
     @property
     def channels(self) -> tuple[Channel, ...]:
         return tuple(channel for channel in Channel if getattr(self, channel.lower()))
+
+
+if TYPE_CHECKING:
+    Sections = _Sections
+else:
+    # An optional section for each channel, under the channel's name in lower case.
+    Sections = create_model(
+        "Sections",
+        __base__=_Sections,
+        **{spec.channel.lower(): (spec.section | None, None) for spec in final_specs()},
+    )
 
 
 class Window(Settings):
@@ -148,7 +91,8 @@ class Template(Sections):
     def _makes_sense(self) -> Self:
         channels = self.channels
         if not channels:
-            raise ValueError("a template needs a section: [email], [sms], [push], [whatsapp] or [in_app]")
+            *others, last = (f"[{name}]" for name in Sections.model_fields)
+            raise ValueError(f"a template needs a section: {', '.join(others)} or {last}")
         if self.digest and self.fallback:
             raise ValueError("digest and fallback cannot be used together; remove one")
         users = {f"locales.{tag}": sections.channels for tag, sections in self.locales.items()}
@@ -157,8 +101,8 @@ class Template(Sections):
                 raise ValueError(f"{user} has {absent[0]}, so the template needs [{absent[0].lower()}] too")
         return self
 
-    def section(self, channel: Channel, locale: str) -> tuple[str, Section | None]:
-        """The section for a reader, with its name: that of pt-BR, else of pt, else the default."""
+    def section(self, channel: Channel, locale: str) -> tuple[str, Settings | None]:
+        """The section for a locale, with its name: that of pt-BR, else of pt, else the default."""
         name = channel.lower()
         tag = locale if self.locales else ""
         while tag:
@@ -167,7 +111,7 @@ class Template(Sections):
             tag = tag.rpartition("-")[0]
         return name, getattr(self, name)
 
-    def sections(self) -> Iterator[tuple[str, str | None, Channel, Section]]:
+    def sections(self) -> Iterator[tuple[str, str | None, Channel, Settings]]:
         """Every section, with its name, locale and channel."""
         groups: dict[str | None, Sections] = {None: self, **self.locales}  # type: ignore[dict-item]
         for tag, group in groups.items():

@@ -5,12 +5,12 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
-from tidings.channels.message import Content, SmsContent
-from tidings.channels.sms_segments import sms_size
+from tidings.channels.message import Content
+from tidings.channels.registry import spec_of
 from tidings.config.model import Config
 from tidings.core.channel import Channel
 from tidings.core.parsing import FieldError, Invalid
-from tidings.templates.checks import Findings, sample_context, sample_parameters, size_findings
+from tidings.templates.checks import Findings, content_findings, sample_context, sample_parameters
 from tidings.templates.model import Template
 from tidings.templates.rendering import RenderError, render
 
@@ -21,9 +21,9 @@ class Preview:
     warnings: list[FieldError]
 
 
-def content_fields(content: Content) -> dict[str, Any]:
+def content_fields(channel: Channel, content: Content) -> dict[str, Any]:
     fields = {to_camel(key): value for key, value in asdict(content).items()}
-    return fields | sms_size(content.text)._asdict() if isinstance(content, SmsContent) else fields
+    return {**fields, **spec_of(channel).preview_fields(content)}
 
 
 def preview_template(
@@ -36,16 +36,16 @@ def preview_template(
 ) -> Preview:
     """`parameters` are laid over the sample. Raises `Invalid` for what cannot be rendered."""
     values = sample_parameters(template, parameters)
-    reader = sample_context(template, config, values, locale)
+    context = sample_context(template, config, values, locale)
     channels, found, failures = {}, Findings(), []
     for one in [channel] if channel else template.channels:
         try:
-            content = render(template, one, values, reader)
+            content = render(template, one, values, context)
         except RenderError as error:
             failures.append(FieldError(error.field, error.reason))
             continue
-        channels[one.lower()] = content_fields(content)
-        size_findings(template.section(one, reader.locale)[0], content, found)
+        channels[one.lower()] = content_fields(one, content)
+        content_findings(template.section(one, context.locale)[0], one, content, found)
     if failures:
         raise Invalid(*failures)
     return Preview(channels, found.errors + found.warnings)

@@ -2,7 +2,6 @@
 
 from functools import cache
 
-from tidings.config.providers import AwsSms, ProviderSettings, Ses, Sns
 from tidings.templates.model import Template, TemplateVersion
 
 # Also its category. No category of a project can have a colon.
@@ -14,8 +13,3 @@ def template() -> TemplateVersion:
     text = "A test from tidings doctor."
     sections = {"email": {"subject": text, "text": text}, "sms": {"text": text}}
     return TemplateVersion.of(Template.parse({"category": NAME, **sections}))
-
-
-def carries(provider: ProviderSettings) -> bool:
-    """To any other provider, the addresses of AWS's simulators are real ones."""
-    return isinstance(provider, Ses | Sns | AwsSms)

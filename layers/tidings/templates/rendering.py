@@ -1,29 +1,16 @@
-"""A template, parameters and a reader become the content of one message."""
+"""A template, parameters and a person's details become the content of one message."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from html import escape, unescape
 from typing import Any
 
-from tidings.channels.message import (
-    Content,
-    EmailContent,
-    InAppContent,
-    PushContent,
-    SmsContent,
-    WhatsAppContent,
-)
-from tidings.channels.sms_segments import sms_size
+from tidings.channels.message import Content
+from tidings.channels.registry import spec_of
 from tidings.core.channel import Channel
-from tidings.templates.model import Email, InApp, Push, Sms, Template, WhatsApp
+from tidings.core.values import CONTROL_CHARACTERS
+from tidings.templates.model import Template
 
 DIGEST_EVENTS = 100
-
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
-# Browsers take a backslash for a slash, so `/\host` leaves the site as `//host` does.
-_SAFE_URL = re.compile(r"https?://[^/\\]|(?![/\\]{2})[^:/?#]*([/?#]|$)", re.IGNORECASE)
-_BODY_END = re.compile(r"</body\s*>", re.IGNORECASE)
 
 
 class RenderError(Exception):
@@ -59,14 +46,14 @@ def digest_parameters(
     }
 
 
-def variables(parameters: Mapping[str, Any], reader: TemplateContext) -> dict[str, Any]:
-    attributes = reader.user.get("attributes") or {}
-    known = {key: value for key, value in reader.user.items() if value is not None}
-    user = {**attributes, "locale": reader.locale, "timeZone": reader.time_zone, **known}
+def variables(parameters: Mapping[str, Any], context: TemplateContext) -> dict[str, Any]:
+    attributes = context.user.get("attributes") or {}
+    known = {key: value for key, value in context.user.items() if value is not None}
+    user = {**attributes, "locale": context.locale, "timeZone": context.time_zone, **known}
     # The names with an @ are for the filters, and cannot clash with a Liquid variable.
-    names = {**parameters, "user": user, "@locale": reader.locale, "@time_zone": reader.time_zone}
-    if reader.unsubscribe_url:
-        names["unsubscribe_url"] = reader.unsubscribe_url
+    names = {**parameters, "user": user, "@locale": context.locale, "@time_zone": context.time_zone}
+    if context.unsubscribe_url:
+        names["unsubscribe_url"] = context.unsubscribe_url
     return names
 
 
@@ -74,6 +61,8 @@ def variables(parameters: Mapping[str, Any], reader: TemplateContext) -> dict[st
 class _Renderer:
     section: str
     names: dict[str, Any]
+    locale: str
+    unsubscribe_url: str | None = None
 
     def error(self, key: str, reason: str) -> RenderError:
         return RenderError(f"{self.section}.{key}" if self.section else key, reason)
@@ -90,12 +79,12 @@ class _Renderer:
             raise self.error(key, str(error)) from None
 
     def text(self, key: str, source: str) -> str:
-        return self.filled(key, self.optional(key, source))
+        return self._not_empty(key, self.optional(key, source))
 
     def line(self, key: str, source: str) -> str:
-        return self.filled(key, _CONTROLS.sub(" ", self.optional(key, source)).strip())
+        return self._not_empty(key, CONTROL_CHARACTERS.sub(" ", self.optional(key, source)).strip())
 
-    def filled(self, key: str, text: str) -> str:
+    def _not_empty(self, key: str, text: str) -> str:
         if not text:
             raise self.error(key, "is empty once filled in")
         return text
@@ -109,88 +98,17 @@ class _Renderer:
 
 
 def render(
-    template: Template, channel: Channel, parameters: Mapping[str, Any], reader: TemplateContext
+    template: Template, channel: Channel, parameters: Mapping[str, Any], context: TemplateContext
 ) -> Content:
-    name, section = template.section(channel, reader.locale)
-    fill = _Renderer(name, {**variables(parameters, reader), "@sms": channel is Channel.SMS})
-    match section:
-        case Email():
-            return _email(section, fill, reader.unsubscribe_url)
-        case Sms():
-            return _sms(section, fill)
-        case Push():
-            return _push(section, fill)
-        case WhatsApp():
-            return _whatsapp(section, fill, reader.locale)
-        case InApp():
-            return _in_app(section, fill)
-        case None:
-            raise RenderError(name, "the template has no such section")
+    name, section = template.section(channel, context.locale)
+    if section is None:
+        raise RenderError(name, "the template has no such section")
+    spec = spec_of(channel)
+    names = {**variables(parameters, context), "@plain_spaces": spec.plain_spaces}
+    content: Content = spec.render(section, _Renderer(name, names, context.locale, context.unsubscribe_url))
+    return content
 
 
-def render_key(text: str, parameters: Mapping[str, Any], reader: TemplateContext) -> str:
+def render_key(text: str, parameters: Mapping[str, Any], context: TemplateContext) -> str:
     """The key of a dedupe or digest window."""
-    return _Renderer("", variables(parameters, reader)).text("key", text)
-
-
-def _email(section: Email, fill: _Renderer, unsubscribe_url: str | None) -> EmailContent:
-    subject = fill.line("subject", section.subject)
-    html = fill.text("html", section.html) if section.html else None
-    if section.text:
-        text = fill.text("text", section.text)
-    else:
-        from tidings.channels.email_text import plain_text
-
-        text = fill.filled("html", plain_text(html or ""))
-    if unsubscribe_url and unsubscribe_url not in text:
-        text += f"\n\nUnsubscribe: {unsubscribe_url}"
-    if unsubscribe_url and html and unsubscribe_url not in html and unsubscribe_url not in unescape(html):
-        footer = f'<p style="font-size:12px"><a href="{escape(unsubscribe_url)}">Unsubscribe</a></p>'
-        end = found.start() if (found := _BODY_END.search(html)) else len(html)
-        html = html[:end] + footer + html[end:]
-    return EmailContent(subject, text, html)
-
-
-def _sms(section: Sms, fill: _Renderer) -> SmsContent:
-    text = fill.text("text", section.text)
-    encoding, segments = sms_size(text)
-    if segments > section.max_segments:
-        reason = f"needs {segments} {encoding} segments, and max_segments is {section.max_segments}"
-        raise fill.error("text", f"{reason}; shorten it or raise max_segments")
-    return SmsContent(text)
-
-
-def _push(section: Push, fill: _Renderer) -> PushContent:
-    badge = section.badge
-    if isinstance(badge, str):
-        digits = fill.text("badge", badge)
-        if not re.fullmatch("[0-9]{1,9}", digits):
-            raise fill.error("badge", "must be a whole number once filled in")
-        badge = int(digits)
-    return PushContent(
-        title=fill.line("title", section.title) if section.title else None,
-        body=fill.text("body", section.body) if section.body else None,
-        app=section.app,
-        collapse_key=fill.line("collapse_key", section.collapse_key) if section.collapse_key else None,
-        data=fill.data("data", section.data),
-        badge=badge,
-        sound=fill.optional("sound", section.sound) or None,
-        silent=section.silent,
-    )
-
-
-def _whatsapp(section: WhatsApp, fill: _Renderer, locale: str) -> WhatsAppContent:
-    # Meta refuses a parameter with a line break, a tab or a run of spaces.
-    parameters = tuple(
-        " ".join(fill.text(f"parameters.{index}", source).split())
-        for index, source in enumerate(section.parameters)
-    )
-    return WhatsAppContent(section.template, (section.language or locale).replace("-", "_"), parameters)
-
-
-def _in_app(section: InApp, fill: _Renderer) -> InAppContent:
-    url = fill.optional("url", section.url)
-    if _CONTROLS.search(url) or not _SAFE_URL.match(url):
-        raise fill.error("url", "must start with https:// or http://, or be a path such as /orders/1")
-    body = fill.text("body", section.body) if section.body else ""
-    return InAppContent(fill.line("title", section.title), body, url or None)
+    return _Renderer("", variables(parameters, context), context.locale).text("key", text)

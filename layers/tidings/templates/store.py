@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from tidings.config.model import Config
 from tidings.core.parsing import Invalid, nearest
+from tidings.core.personal_data import impersonal
 from tidings.core.ports import Runtime
 from tidings.core.repository import Repository, every_item
 from tidings.core.store import Item, Key, Store, Table
@@ -35,6 +36,7 @@ _NAMES = "names"
 _DRAFT_LIFE = 7 * DAY
 
 
+@impersonal("templates are the project's own text")
 @dataclass(frozen=True)
 class _Saved:
     version: str
@@ -45,6 +47,7 @@ class _Saved:
         return TemplateVersion(self.version, Template.parse(self.template))
 
 
+@impersonal("templates are the project's own text")
 @dataclass(frozen=True)
 class _Head:
     """Holds a copy of the live version, so that a worker needs one read."""
@@ -54,6 +57,7 @@ class _Head:
     change: str = ""  # Lets a change know its own write, if the reply was lost.
 
 
+@impersonal("templates are the project's own text")
 @dataclass(frozen=True)
 class _Text:
     text: str

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from tidings.channels.receipt import Cause
+from tidings.channels.registry import channels_of
 from tidings.core.channel import Channel
 from tidings.core.ports import Runtime
 from tidings.core.repository import PAGE, Repository, Snapshot, every_entry
@@ -26,24 +27,20 @@ def hashed_suppression_key(channel: Channel, digest: str) -> Key:
     return Key(Table.PEOPLE, f"address#{digest}", channel)
 
 
-def channels_of(address: str) -> tuple[Channel, ...]:
-    return (Channel.EMAIL,) if "@" in address else (Channel.SMS, Channel.WHATSAPP)
-
-
 class Suppressions:
     def __init__(self, store: Store, runtime: Runtime) -> None:
         self._store = store
         self._runtime = runtime
-        self._documents = Repository(store, runtime, Suppression)
+        self._repository = Repository(store, runtime, Suppression)
 
     def decode(self, data: str) -> Suppression:
-        return self._documents.decode(data)
+        return self._repository.decode(data)
 
     def get(self, channel: Channel, address: str) -> Suppression:
-        return self._documents.get(suppression_key(channel, address)) or Suppression()
+        return self._repository.get(suppression_key(channel, address)) or Suppression()
 
     def at(self, key: Key) -> Suppression:
-        return self._documents.get(key) or Suppression()
+        return self._repository.get(key) or Suppression()
 
     def change(self, key: Key, change: Callable[[Suppression], Suppression]) -> Suppression:
         place = IndexKey(f"suppressed#{shard(key.pk, of=_SHARDS)}", f"{key.pk}#{key.sk}")
@@ -77,12 +74,18 @@ class Suppressions:
         return list(causes)
 
     def forget(self, address: str, *, erased_at: float) -> None:
-        """Keeps what stands against the address, under its hash alone."""
+        """As `drop_address`, and records the erasure, so that no earlier request is sent to the address."""
         for channel in channels_of(address):
             self.change(
                 suppression_key(channel, address),
                 lambda value: replace(value, address=None, erased_at=erased_at),
             )
+
+    def drop_address(self, address: str) -> None:
+        """Keeps the suppression under the address's hash, and removes the address itself."""
+        for channel in channels_of(address):
+            if self.get(channel, address).address:
+                self.change(suppression_key(channel, address), lambda value: value.unnamed())
 
     def every(self) -> Iterator[tuple[Key, Suppression]]:
         for part in range(_SHARDS):

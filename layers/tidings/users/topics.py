@@ -9,6 +9,7 @@ from tidings.core.values import hashed, shard
 from tidings.users.repository import UserErased, Users, profile_key, user_partition
 
 SHARDS = 16
+PREFIX = "topic#"
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Subscription:
 
 
 def _key(topic: str, user_id: str) -> Key:
-    return Key(Table.PEOPLE, user_partition(hashed(user_id)), f"topic#{hashed(topic)}")
+    return Key(Table.PEOPLE, user_partition(hashed(user_id)), PREFIX + hashed(topic))
 
 
 def _partition(topic: str, number: int) -> str:

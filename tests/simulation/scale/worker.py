@@ -14,7 +14,7 @@ from tidings.adapters.limiter_store import DynamoLimiterStore
 from tidings.channels.outcome import Accepted, Unavailable
 from tidings.config.lanes import SPARE_RECEIVES
 from tidings.core.values import Priority
-from tidings.delivery.attempt import SETTLE_SECONDS
+from tidings.delivery.context import SETTLE_SECONDS
 from tidings.notifications.job import life
 from tidings.notifications.target import Claim, OutcomeContext, Target
 from tidings.ratelimit.limiter import LATENESS, RateLimiter
@@ -29,7 +29,7 @@ class SimulatedLane:
     def __init__(self, clock, lane, config, *, table, database, provider):
         self.clock, self.config, self.priority = clock, config, lane.priority
         self.database, self.provider = database, provider
-        self.providers = config.providers_of(lane.channel)
+        self.providers = lane.providers(config)
         self.size = queue_sizes(config)[lane.name]
         self.queue = Queue(
             clock, visibility=self.size.visibility, most_receives=config.max_attempts + SPARE_RECEIVES

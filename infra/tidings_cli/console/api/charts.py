@@ -42,7 +42,7 @@ def _charts(config: Config) -> dict[str, _Chart]:
     return {
         "sent": _Chart({channel: [ours(config, Metric.SENT, channel)] for channel in channels}, per=60),
         "queued": _Chart(
-            {one: [depth(config, Lane(one, each).name) for each in Priority] for one in channels}
+            {one: [depth(config, Lane.of(one, each).name) for each in Priority] for one in channels}
         ),
         "trouble": _Chart(
             {metric.label: [ours(config, metric, one) for one in channels] for metric in _TROUBLE}, per=60

@@ -50,7 +50,8 @@ def _queue(system: System, backlog: Backlog) -> dict[str, Any]:
     waiting, in_flight, delayed = system.queues.depth(name) if name in system.deployment.queues else (0, 0, 0)
     return {
         "name": name,
-        "channel": lane and lane.channel,
+        # A lane that several channels share is listed by its name, with the other queues.
+        "channel": lane.channels[0] if lane and len(lane.channels) == 1 else None,
         "priority": lane and lane.priority,
         # In seconds: the age at which its alarm goes off.
         "oldAfter": 60 * OLD_BACKLOG[lane.priority if lane else Priority.TRANSACTIONAL],

@@ -7,9 +7,10 @@ from werkzeug.exceptions import NotFound
 from tidings.core.parsing import Document
 from tidings.core.time import iso
 from tidings.notifications.repository import key_of_ref
+from tidings.providers.registry import provider_spec
+from tidings.testing.records import Mode
 from tidings_cli.console.context import ConsoleContext, route
 from tidings_cli.console.loopback import fetch
-from tidings_local.sandbox.records import Mode
 
 _LISTED = 100
 # Well inside the default time-out, so that a slow provider is not taken for one that hangs.
@@ -44,7 +45,7 @@ def _shown(message: dict[str, Any], *more: str) -> dict[str, Any]:
 @route("GET sandbox")
 def messages(console: ConsoleContext, query: object) -> object:
     mail, faults = _Box.parse(query).box == "mail", _control(console, "/faults")
-    providers = [each for each in console.system.config.providers if each.type != "inbox"]
+    providers = [each for each in console.system.config.providers if provider_spec(each.type).fake]
     names = [each.name for each in providers if (each.channel == "EMAIL") is mail]
     found = [one for name in names for one in _control(console, "/messages", provider=name, last=_LISTED)]
     found.sort(key=lambda message: message["at"], reverse=True)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import StringConstraints
 from werkzeug.exceptions import NotFound
 
+from tidings.channels.registry import channels_of
 from tidings.core.addresses import any_address
 from tidings.core.parsing import Document, Invalid
 from tidings.core.status import Status
@@ -16,7 +17,6 @@ from tidings.notifications.views import NotificationView
 from tidings.ratelimit.breaker import state_of
 from tidings.users.profile import Profile
 from tidings.users.repository import profile_key
-from tidings.users.suppression_list import channels_of
 from tidings.users.views import user_view
 from tidings_cli.console.context import ConsoleContext, route
 from tidings_cli.explain import explain, lane_of

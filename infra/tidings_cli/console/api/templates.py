@@ -5,6 +5,7 @@ from typing import Any
 
 from werkzeug.exceptions import Conflict, NotFound
 
+from tidings.channels.registry import spec_of
 from tidings.core.channel import Channel
 from tidings.core.parsing import Document, FieldError, Invalid
 from tidings.core.time import iso
@@ -135,7 +136,7 @@ def send_test(console: ConsoleContext, body: object) -> object:
     asked, system = _Test.parse(body), console.system
     if not (asked.user_id or asked.address):
         raise Invalid.at("", "say who gets the test")
-    to = {"email" if asked.channel is Channel.EMAIL else "phone": asked.address, "locale": asked.locale}
+    to = {spec_of(asked.channel).address.field or "phone": asked.address, "locale": asked.locale}
     request = {
         "notificationId": f"test-{system.runtime.token()}",
         "template": system.templates.stage(asked.name, asked.template),

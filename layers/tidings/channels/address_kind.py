@@ -1,0 +1,28 @@
+"""The ways in which a channel finds a person."""
+
+from enum import Enum, auto
+
+from tidings.core.addresses import email_address, phone_number
+
+
+class AddressKind(Enum):
+    EMAIL = auto()
+    PHONE = auto()
+    DEVICES = auto()  # The user's registered devices.
+    USER_ID = auto()
+
+    @property
+    def field(self) -> str | None:
+        """The field of `to`, and of a profile, that holds the address. None if there is no such field."""
+        return _FIELDS.get(self)
+
+    def normalized(self, text: str, default_region: str) -> str:
+        """For a kind that has a field. Raises `Invalid`."""
+        return email_address(text) if self is AddressKind.EMAIL else phone_number(text, default_region)
+
+    @staticmethod
+    def of(address: str) -> "AddressKind":
+        return AddressKind.EMAIL if "@" in address else AddressKind.PHONE
+
+
+_FIELDS = {AddressKind.EMAIL: "email", AddressKind.PHONE: "phone"}

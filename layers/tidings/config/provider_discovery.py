@@ -1,0 +1,75 @@
+"""Finds provider types, ours and other packages', in the entry-point group `tidings.providers`."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from functools import cache
+from pkgutil import resolve_name
+from typing import NamedTuple
+
+from tidings.core.parsing import Invalid, nearest
+
+GROUP = "tidings.providers"
+OUR_PACKAGE = "tidings"
+
+
+class Source(NamedTuple):
+    package: str
+    reference: str  # Such as "tidings_postmark:SPEC".
+
+
+_pinned: dict[str, list[Source]] = {}
+
+
+def pin(types: Mapping[str, Source]) -> None:
+    """Gives a function the types that were found at deploy time, so that a cold start scans no packages."""
+    _pinned.update({name: [source] for name, source in types.items()})
+
+
+def sources() -> Mapping[str, list[Source]]:
+    """By type. More than one source for a type is an error, once that type is used."""
+    return _pinned or _installed()
+
+
+@cache
+def _installed() -> dict[str, list[Source]]:
+    from importlib.metadata import entry_points
+
+    found = defaultdict(list)
+    for entry in entry_points(group=GROUP):
+        found[entry.name].append(Source(entry.dist.name if entry.dist else entry.module, entry.value))
+    return {name: sorted(found[name]) for name in sorted(found)}
+
+
+def ours_and(names: Collection[str]) -> dict[str, Source]:
+    """The built-in types, and these."""
+    ours = {name: each for name, found in sources().items() for each in found if each.package == OUR_PACKAGE}
+    return ours | {name: source_of(name) for name in sorted(names)}
+
+
+def source_of(name: str) -> Source:
+    if not sources():
+        raise Invalid.at("", "no provider types are installed; install Tidings again with pip")
+    match sources().get(name, []):
+        case [source]:
+            return source
+        case []:
+            hint = nearest(name, sources(), cutoff=0.6) or (
+                f"; the types are {', '.join(sources())}. For another, install its package "
+                "and list it in provider_packages"
+            )
+            raise Invalid.at("", f"is not a known type{hint}")
+        case several:
+            packages = " and ".join(source.package for source in several)
+            raise Invalid.at("", f'the packages {packages} both have the type "{name}"; uninstall one')
+
+
+def load(name: str) -> object:
+    reference = source_of(name).reference
+    try:
+        return resolve_name(reference)
+    except (Exception, SystemExit) as error:  # Another package's code can raise anything.
+        raise package_error(name, f"failed to import: {type(error).__name__}: {error}") from error
+
+
+def package_error(name: str, problem: str) -> Invalid:
+    return Invalid.at("", f'the entry point "{name}" of the package {source_of(name).package} {problem}')

@@ -1,0 +1,44 @@
+"""How a feature takes part in erasure and export.
+
+Every kind of stored item is either in the `kinds` of some `PersonalData`, or marked `@impersonal`.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+from tidings.core.store import Item
+
+T = TypeVar("T")
+
+# The kinds of item that an erasure leaves alone, each with the reason.
+IMPERSONAL: dict[object, str] = {}
+
+
+def impersonal(reason: str) -> Callable[[T], T]:
+    def mark(kind: T) -> T:
+        IMPERSONAL[kind] = reason
+        return kind
+
+    return mark
+
+
+@dataclass(frozen=True)
+class Person:
+    """Whose data is wanted: a user, or with no `user_id`, whoever was sent to at an address."""
+
+    user_id: str | None
+    addresses: tuple[str, ...]
+    # The person's deliveries and rejected requests. They are read at the first call, and then kept.
+    history: Callable[[], Sequence[Item]]
+
+
+class PersonalData(Protocol):
+    @property
+    def kinds(self) -> tuple[type, ...]: ...
+
+    def erase(self, person: Person) -> None:
+        """Safe to repeat, so that an erasure which was cut short can be finished."""
+
+    def export(self, person: Person) -> dict[str, Any]:
+        """What `erase` would delete, as JSON values, under keys that no other feature uses."""

@@ -1,0 +1,20 @@
+"""A timer is an item's entry in the DUE index. It names its kind, and the sweeper wakes it by kind."""
+
+from tidings.core.store import IndexKey
+from tidings.core.time import sortable
+from tidings.core.values import hashed, shard
+
+# An index partition takes 1,000 writes a second, and a campaign can set several times that many timers.
+SHARDS = 32
+# A parked delivery. It is the one kind that is not written in the key.
+DELIVERY = "delivery"
+
+
+def timer(kind: str, name: str, at: float) -> IndexKey:
+    """For an item's `index_keys`, under `Index.DUE`. `name` tells the item from others of its kind."""
+    suffix = "" if kind == DELIVERY else f"#{kind}"
+    return IndexKey(str(shard(name, of=SHARDS)), sortable(at) + hashed(name)[:12] + suffix)
+
+
+def kind_of(sort: str) -> str:
+    return sort.partition("#")[2] or DELIVERY

@@ -1,0 +1,84 @@
+"""What a delivery runs with: the worker's dependencies, and what was read for its batch."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from tidings.config.model import Config
+from tidings.config.providers import ProviderSettings, Tracking
+from tidings.core.channel import Channel
+from tidings.core.ports import Queues, Runtime, Telemetry
+from tidings.core.values import Priority
+from tidings.delivery.planner import SendPlanner
+from tidings.delivery.ports import Attachments, Provider, SendOnce
+from tidings.notifications.decisions import End, Paused
+from tidings.notifications.receipts import Receipts
+from tidings.notifications.repository import DeliveryRepository
+from tidings.notifications.target import OutcomeContext
+from tidings.policy.caps import CapCounters
+from tidings.policy.dedupe import Dedupe
+from tidings.policy.digests import Digests
+from tidings.ratelimit.limiter import RateLimiter
+from tidings.templates.store import TemplateStore
+from tidings.users.repository import Users
+from tidings.users.suppression_list import Suppressions
+from tidings.users.unsubscribe import UnsubscribeLinks
+
+# What a worker keeps in hand, after the provider's time-out, to record the outcome.
+SETTLE_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class WorkerContext:
+    """The dependencies that the deliveries of one channel and priority share, in one process."""
+
+    channel: Channel
+    priority: Priority
+    config: Config
+    runtime: Runtime
+    telemetry: Telemetry
+    queues: Queues
+    deliveries: DeliveryRepository
+    templates: TemplateStore
+    users: Users
+    suppressions: Suppressions
+    receipts: Receipts
+    unsubscribe_links: UnsubscribeLinks
+    attachments: Attachments
+    dedupe: Dedupe
+    caps: CapCounters
+    digests: Digests
+    planner: SendPlanner
+    limiter: RateLimiter
+    provider: Callable[[ProviderSettings], Provider]
+    send_once: SendOnce
+
+    @cached_property
+    def longest_call(self) -> float:
+        """The seconds that one send can take, with the write that records it."""
+        return SETTLE_SECONDS + max(provider.timeout for provider in self.config.providers_of(self.channel))
+
+    def outcome_context(
+        self, provider: ProviderSettings | None, *, probing: bool = False, can_fail_over: bool = False
+    ) -> OutcomeContext:
+        return OutcomeContext(
+            now=round(self.runtime.now(), 3),
+            jitter=self.runtime.random(),
+            max_attempts=self.config.max_attempts,
+            receipt_wait=self.config.receipt_wait,
+            tracking=provider.tracking if provider else Tracking.NONE,
+            critical=self.priority is Priority.CRITICAL,
+            probing=probing,
+            can_fail_over=can_fail_over,
+        )
+
+
+@dataclass(frozen=True)
+class BatchContext:
+    """What one message knows of its batch."""
+
+    sent_at: float  # When the message entered its queue.
+    deadline: float  # When the invocation times out.
+    control: End | Paused | None  # What the feature that made the delivery wants done with it.
+    slots_wanted: Callable[[], int]  # How many of the batch's messages still need a slot from the limiter.
+    stop_wanting: Callable[[], None]  # Takes this message out of that count.

@@ -1,0 +1,161 @@
+"""One queue message and its delivery's row: when the delivery is due, and what becomes of the message."""
+
+import math
+from dataclasses import replace
+
+from tidings.channels.outcome import Unknown
+from tidings.config.lanes import Lane
+from tidings.core.metrics import Metric
+from tidings.core.ports import LONGEST_DELAY
+from tidings.core.queue_message import Ack, MessageResult, Retry
+from tidings.core.status import Reason, Status
+from tidings.delivery.context import BatchContext, WorkerContext
+from tidings.delivery.planner import RecipientState
+from tidings.notifications import attempts
+from tidings.notifications.decisions import End, Fault, Hold, Paused, skip
+from tidings.notifications.delivery import HeldClaim
+from tidings.notifications.handle import DeliveryHandle
+from tidings.notifications.job import Job
+
+_PAUSE_SECONDS = 30
+_FIRST_POLL, _LONGEST_POLL = 0.1, 2.0
+
+
+class DeliveryTask:
+    def __init__(
+        self,
+        context: WorkerContext,
+        batch: BatchContext,
+        job: Job,
+        handle: DeliveryHandle,
+        state: RecipientState,
+    ) -> None:
+        self.context = context
+        self.batch = batch
+        self.job = job
+        self.handle = handle
+        self.state = state
+        self._runtime = context.runtime
+        # No send starts that the invocation's remaining time cannot finish.
+        self.last_start = batch.deadline - context.longest_call
+        # Set once this message has used an attempt. It then goes back to SQS as failed, toward the DLQ.
+        self.failed = False
+        # Set once the delivery has passed every hold, and waits only for a provider.
+        self.released = False
+
+    def wait_until_due(self) -> MessageResult | None:
+        """Gives None when the delivery can go ahead now, or else what to do with the message.
+
+        After each write or short wait the row is checked from the top, so a lost race needs no handling.
+        """
+        poll = _FIRST_POLL
+        while True:
+            row, now = self.handle.row, self._runtime.now()
+            if self.handle.in_conflict:
+                self.handle.note_conflict()
+                self.context.telemetry.record(Metric.CONFLICTS)
+                return Ack()
+            if row.finished:
+                self.handle.save()
+                return Ack()
+            if row.dead_at is not None:
+                if self.failed or self.batch.sent_at <= row.dead_at:
+                    # Only the queue's redrive policy moves a message, so that the AWS console can move it back.
+                    return Retry(0)
+                self._revive()
+            elif held := row.current_claim:
+                if now >= held.claim.until:
+                    self._record_lapse(held)
+                elif not self._sleep(until := min(now + poll, held.claim.until)):
+                    return self.reschedule(until)
+                poll = min(poll * 2, _LONGEST_POLL)
+            elif end := self._reason_to_stop():
+                self.end(end)
+            elif isinstance(self.batch.control, Paused):
+                # A pause, however long, must not use up the default life.
+                self.job = replace(self.job, renewed_at=now)
+                return self.reschedule(now + _PAUSE_SECONDS)
+            elif row.next_try > now:
+                until = min(row.next_try, row.expires_at)
+                if self.failed:
+                    return Retry(math.ceil(until - now))
+                if not self._sleep(until):
+                    return self.reschedule(until)
+            else:
+                return self.reschedule(now) if now >= self.last_start else None
+
+    def finish(self) -> MessageResult:
+        """What to do with the message after a last write. If that write lost a race, a new message retries."""
+        return self.wait_until_due() or self.reschedule(self._runtime.now())
+
+    def reschedule(self, until: float) -> MessageResult:
+        """Passes the delivery to a delayed copy of the message, or for a long wait to the sweeper."""
+        now = self._runtime.now()
+        body = self.job.encode(now)
+        if until - now > LONGEST_DELAY:
+            parked = self.handle.apply(lambda row: row.parked_until(until, body)).parked
+            if parked and parked.job == body:
+                return Ack()
+            until = now
+        elif self.released:
+            self.handle.apply(lambda row: row.queued(now))
+        else:
+            self.handle.save()
+        lane = Lane.of(self.context.channel, self.context.priority)
+        self.context.queues.send(lane.name, [body], delay=min(math.ceil(max(until - now, 0)), LONGEST_DELAY))
+        return Ack()
+
+    def end(self, end: End) -> None:
+        now = self._runtime.now()
+        self.handle.apply(lambda row: row.ended(end.status, end.reason, end.detail, now))
+
+    def fail(self, fault: Fault) -> None:
+        now, jitter, most = self._runtime.now(), self._runtime.random(), self.context.config.max_attempts
+        self.handle.apply(
+            lambda row: row.faulted(fault.reason, fault.detail, now, max_attempts=most, jitter=jitter)
+        )
+        self.failed = True
+
+    def hold(self, hold: Hold) -> MessageResult:
+        now, expires_at = self._runtime.now(), self.job.expiry(self.context.priority, due_at=hold.until)
+        row = self.handle.apply(lambda row: row.held(hold.reason, hold.until, now, expires_at=expires_at))
+        if self.handle.in_conflict or not row.claimable:
+            return self.finish()
+        # Spreading out the morning's messages must not make one expire.
+        return self.reschedule(
+            hold.check_at if hold.check_at < row.expires_at else min(hold.until, row.expires_at)
+        )
+
+    def _sleep(self, until: float) -> bool:
+        """Waits and reads the row again, unless that would leave no time to send."""
+        if until >= self.last_start:
+            return False
+        self.batch.stop_wanting()
+        self._runtime.sleep(until - self._runtime.now())
+        self.handle.refresh()
+        return True
+
+    def _revive(self) -> None:
+        sent_at, now = self.batch.sent_at, self._runtime.now()
+        self.job = replace(self.job, renewed_at=sent_at)
+        expires_at = self.job.expiry(self.context.priority)
+        self.handle.apply(lambda row: row.revived(sent_at, now, expires_at=expires_at))
+
+    def _record_lapse(self, held: HeldClaim) -> None:
+        """A claim ran out unsettled: its worker died, before or after the call."""
+        context = self.context.outcome_context(self.context.config.provider(held.provider))
+        outcome = Unknown("its worker stopped")
+        self.handle.apply(lambda row: attempts.settled(row, held.key, held.claim.token, outcome, context))
+
+    def _reason_to_stop(self) -> End | None:
+        row, now = self.handle.row, self._runtime.now()
+        if self.state.erased_since(self.job.requested_at):
+            self.handle.apply(lambda row: row.anonymous())
+            return skip(Reason.SUPPRESSED, "the person was erased")
+        if row.withdrawn:
+            return End(Status.CANCELLED, None, "cancelled")
+        if isinstance(self.batch.control, End):
+            return self.batch.control
+        if now >= row.expires_at and self.job.renewed_at and now < (renewed := self.job.expiry(row.priority)):
+            row = self.handle.apply(lambda row: replace(row, expires_at=max(row.expires_at, renewed)))
+        return End(Status.EXPIRED, None, "expired before it could be sent") if now >= row.expires_at else None

@@ -1,0 +1,23 @@
+"""SendGrid."""
+
+from tidings.config.fields import EmailSender, Text
+from tidings.config.providers import ProviderSettings, Tracking
+from tidings.core.channel import Channel
+from tidings.providers.spec import ProviderSpec
+
+
+class SendGrid(ProviderSettings):
+    sender: EmailSender
+    secret: Text
+
+
+SPEC = ProviderSpec(
+    type="sendgrid",
+    channel=Channel.EMAIL,
+    tracking=Tracking.OUR_ID,
+    settings=SendGrid,
+    build="tidings.providers.sendgrid:SendGridProvider",
+    secret="tidings.providers.sendgrid:Secret",
+    read_post="tidings.providers.sendgrid:read_post",
+    fake="tidings.testing.fakes.sendgrid:FakeSendGrid",
+)

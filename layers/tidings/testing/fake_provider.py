@@ -1,0 +1,235 @@
+"""What every sandbox provider does, whatever it speaks: keep messages, show faults, send receipts."""
+
+import socket
+import threading
+import time
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple
+
+from tidings.core.parsing import Invalid
+from tidings.testing.http import Reply, Request, serve_http1
+from tidings.testing.listener import HOST, Listener
+from tidings.testing.receipt_sender import ReceiptSender
+from tidings.testing.records import Call, Captured, Fault, ReceiptKind, Timing
+
+_ANSWERING = ("down", "slow", "throttle", "hang", "reject")
+
+
+class Keys(NamedTuple):
+    secret: dict[str, str]  # What Tidings is given.
+    private: Any = None  # The provider's half of a key pair.
+
+
+@dataclass
+class SandboxState:
+    """What the fakes of one sandbox have in common."""
+
+    receipt_sender: ReceiptSender
+    now: Callable[[], float]
+    keys: dict[str, Keys] = field(default_factory=dict)  # By secret id, which two providers may share.
+    stopped: threading.Event = field(default_factory=threading.Event)
+
+
+@dataclass(eq=False)
+class _ActiveFault:
+    fault: Fault
+    left: int | None
+    until: float
+
+
+class FakeProvider(ABC):
+    scheme: ClassVar[str] = "http"
+    # The provider's own name for each receipt that it can send.
+    receipt_names: ClassVar[dict[ReceiptKind, str]] = {}
+
+    def __init__(self, settings: Any, shared: SandboxState) -> None:
+        self.settings = settings
+        self.name: str = settings.name
+        self.receipt_sender = shared.receipt_sender
+        self.now = shared.now
+        self.received: list[Captured] = []
+        self.calls: list[Call] = []
+        self.opted_out: set[str] = set()
+        self.timing: Timing = "auto"
+        self.on_call: Callable[[Captured], None] | None = None
+        self.keys = Keys({})
+        if secret_id := getattr(settings, "secret", None):
+            self.keys = shared.keys.get(secret_id) or shared.keys.setdefault(secret_id, self.generate_keys())
+        self._stopped = shared.stopped
+        self._lock = threading.RLock()
+        self._faults: list[_ActiveFault] = []
+        self._timers: list[threading.Timer] = []
+        self.listener = Listener(self.serve)
+        self.endpoint = f"{self.scheme}://{HOST}:{self.listener.port}"
+
+    @abstractmethod
+    def serve(self, connection: socket.socket) -> None: ...
+
+    def generate_keys(self) -> Keys:
+        return Keys({})
+
+    def automatic_receipts(self, message: Captured) -> list[ReceiptKind]:
+        """The receipts that follow by themselves."""
+        return ["delivered"] if self.receipt_names else []
+
+    def report(self, message: Captured, name: str) -> None:
+        """Sends the receipt that has this name in `receipt_names`."""
+        raise Invalid.at("provider", f"{self.settings.type} sends no receipts")
+
+    def inbound(self, address: str, text: str) -> None:
+        raise Invalid.at("provider", f"{self.settings.type} passes on no replies")
+
+    def record_keyword(self, address: str, text: str) -> None:
+        """Keeps the provider's own opt-out list."""
+        if text.strip().upper() == "STOP":
+            self.opted_out.add(address)
+        elif text.strip().upper() == "START":
+            self.opted_out.discard(address)
+
+    def send_receipt(self, message: Captured, kind: ReceiptKind) -> None:
+        if kind not in self.receipt_names:
+            known = ", ".join(self.receipt_names) or "no receipts"
+            raise Invalid.at("kind", f"{self.settings.type} sends {known}")
+        self.report(message, self.receipt_names[kind])
+
+    def capture(self, address: str, *, message_id: str | None = None, **parts: Any) -> Captured:
+        message_id = message_id or str(uuid.uuid4())
+        return Captured(self.name, self.settings.channel, self.now(), address, message_id, **parts)
+
+    def record_call(self, answer: str, message: Captured | None = None, address: str | None = None) -> None:
+        if message:
+            self.calls.append(Call(self.name, message.at, message.address, message.ref, answer))
+        else:
+            self.calls.append(Call(self.name, self.now(), address, None, answer))
+
+    def admit(self, message: Captured) -> Fault | None:
+        """Takes a well-formed message, or not, and gives the fault that must shape the answer."""
+        if callback := self.on_call:
+            callback(message)
+        fault = self.next_fault(message.address)
+        self.record_call(fault.mode if fault and fault.mode != "slow" else "accepted", message)
+        if fault and fault.mode not in ("slow", "hang"):
+            return fault
+        self.received.append(message)
+        self._follow_up(message)
+        if fault and fault.mode == "slow":
+            self._stopped.wait(fault.delay)
+            return None
+        return fault
+
+    def fail(self, fault: Fault) -> None:
+        with self._lock:
+            self._faults.append(
+                _ActiveFault(fault, fault.times, time.monotonic() + (fault.seconds or float("inf")))
+            )
+            self._set_port()
+            if fault.mode == "refuse" and fault.seconds:
+                self._timers.append(timer := threading.Timer(fault.seconds + 0.01, self._set_port))
+                timer.daemon = True
+                timer.start()
+
+    def heal(self) -> None:
+        with self._lock:
+            self._faults.clear()
+            while self._timers:
+                self._timers.pop().cancel()
+            self._set_port()
+
+    def faults(self) -> list[Fault]:
+        with self._lock:
+            return [active.fault.model_copy(update={"times": active.left}) for active in self._live()]
+
+    def _live(self) -> list[_ActiveFault]:
+        self._faults = [
+            active for active in self._faults if active.left != 0 and time.monotonic() < active.until
+        ]
+        return self._faults
+
+    def next_fault(self, address: str, among: Collection[str] = _ANSWERING) -> Fault | None:
+        with self._lock:
+            for active in self._live():
+                if active.fault.mode in among and active.fault.address in (None, address):
+                    active.left = active.left and active.left - 1
+                    return active.fault
+        return None
+
+    def _set_port(self) -> None:
+        with self._lock:
+            if self._stopped.is_set():
+                self.listener.close()
+            elif any(active.fault.mode == "refuse" for active in self._live()):
+                self.listener.refuse()
+            else:
+                self.listener.listen()
+
+    def _follow_up(self, message: Captured) -> None:
+        kinds = self.automatic_receipts(message)
+        if not kinds or self.timing == "off" or self.receipt_sender.destinations is None:
+            return
+
+        def job() -> None:
+            for kind in kinds:
+                self.send_receipt(message, kind)
+
+        (self.receipt_sender.with_retries if self.timing == "early" else self.receipt_sender.later)(job)
+
+
+class Refused(Exception):
+    """A request that the real provider would turn down."""
+
+    def __init__(self, reply: Reply, address: str | None = None) -> None:
+        self.reply = reply
+        self.address = address
+
+
+class FakeHttpProvider(FakeProvider):
+    @abstractmethod
+    def read(self, request: Request) -> Captured | Reply:
+        """The message, or the reply to a request that is no send. Raises `Refused`."""
+
+    @abstractmethod
+    def accepted(self, message: Captured) -> Reply: ...
+
+    @abstractmethod
+    def rejected(self, message: Captured, fault: Fault) -> Reply: ...
+
+    @abstractmethod
+    def error(self, status: int, code: str, text: str = "") -> Reply: ...
+
+    # The provider's codes for 503, 429 and 500.
+    down_code: ClassVar[str] = "ServiceUnavailable"
+    throttle_code: ClassVar[str] = "ThrottlingException"
+    broken_code: ClassVar[str] = "InternalFailure"
+
+    def serve(self, connection: socket.socket) -> None:
+        serve_http1(connection, self.respond)
+
+    def refuse_first(self, faults: dict[tuple[int, str], bool], address: str) -> None:
+        """Refuses with the first status and code whose condition holds."""
+        for (status, code), found in faults.items():
+            if found:
+                raise Refused(self.error(status, code), address)
+
+    def respond(self, request: Request) -> Reply | None:
+        try:
+            message = self.read(request)
+        except Refused as refused:
+            self.record_call(f"invalid: {refused.reply.code}", address=refused.address)
+            return refused.reply
+        if isinstance(message, Reply):
+            return message
+        fault = self.admit(message)
+        if fault is None:
+            return self.accepted(message)
+        if fault.mode == "hang":
+            return None
+        if fault.mode == "reject":
+            return self.rejected(message, fault)
+        if fault.mode == "throttle":
+            reply = self.error(fault.status or 429, fault.code or self.throttle_code, "Rate exceeded")
+            return replace(reply, headers={**reply.headers, "retry-after": str(fault.retry_after)})
+        status = fault.status or 503
+        return self.error(status, fault.code or (self.down_code if status == 503 else self.broken_code))

@@ -1,0 +1,1 @@
+"""A fake of each built-in provider's vendor."""

@@ -1,0 +1,100 @@
+"""SendGrid's v3 mail API and its signed event webhook."""
+
+import base64
+import json
+import re
+import secrets
+from email.utils import formataddr
+from typing import Any, ClassVar
+
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+from tidings.providers import fields
+from tidings.testing.fake_provider import FakeHttpProvider, Keys
+from tidings.testing.http import Reply, Request, json_reply
+from tidings.testing.records import Captured, Fault
+
+_TO = "personalizations.0.to.0.email"
+
+
+class FakeSendGrid(FakeHttpProvider):
+    receipt_names: ClassVar = {
+        "sent": "processed",
+        "delivered": "delivered",
+        "hard_bounce": "bounce bounce",
+        "failed": "bounce blocked",
+        "complaint": "spamreport",
+    }
+
+    def generate_keys(self) -> Keys:
+        key = ec.generate_private_key(ec.SECP256R1())
+        public = key.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
+        secret = {"apiKey": f"SG.{secrets.token_hex(16)}", "webhookKey": base64.b64encode(public).decode()}
+        return Keys(secret, key)
+
+    def read(self, request: Request) -> Captured:
+        body = request.json()
+        envelope = fields.first(body, "personalizations")
+        to = fields.text(fields.first(envelope, "to"), "email")
+        parts = {fields.text(one, "type"): fields.text(one, "value") for one in fields.items(body, "content")}
+        files, subject = fields.items(body, "attachments"), fields.text(body, "subject")
+        faults = {
+            (401, "authorization"): request.headers.get("authorization")
+            != f"Bearer {self.keys.secret['apiKey']}",
+            (404, "path"): (request.method, request.path) != ("POST", "/v3/mail/send"),
+            (413, "size"): len(request.body) > 30 * 1024 * 1024,
+            (400, _TO): not re.fullmatch(r"[!-~]+@[!-~]+", to),
+            (400, "from.email"): "@" not in fields.text(body, "from", "email"),
+            (400, "subject"): not re.fullmatch(r"[^\r\n]+", subject),
+            (400, "content"): not parts or not all(parts.values()),
+            (400, "attachments.0.type"): any(";" in fields.text(file, "type") for file in files),
+        }
+        self.refuse_first(faults, to)
+        headers = {name.lower(): value for name, value in body.get("headers", {}).items()}
+        headers |= {key.replace("_", "-"): _person(body[key]) for key in ("from", "reply_to") if key in body}
+        return self.capture(
+            to,
+            message_id=secrets.token_urlsafe(16),
+            ref=fields.ref(envelope, "custom_args", fields.REF),
+            subject=subject,
+            text=parts.get("text/plain"),
+            html=parts.get("text/html"),
+            headers={**headers, "to": to},
+            attachments=tuple(fields.text(file, "filename") for file in files),
+            payload=body,
+        )
+
+    def accepted(self, message: Captured) -> Reply:
+        return Reply(202, headers={"x-message-id": message.message_id})
+
+    def rejected(self, message: Captured, fault: Fault) -> Reply:
+        return self.error(fault.status or 400, fault.code or _TO)
+
+    def error(self, status: int, code: str, text: str = "") -> Reply:
+        # SendGrid has no codes: it names the field at fault.
+        error = {"field": code if status == 400 else None, "message": text or code}
+        return json_reply(status, {"errors": [error]}, code)
+
+    def report(self, message: Captured, name: str) -> None:
+        event = {
+            **message.payload["personalizations"][0].get("custom_args", {}),
+            **dict(zip(("event", "type"), name.split(), strict=False)),
+            "email": message.address,
+            "timestamp": int(self.now()),
+            "sg_event_id": secrets.token_urlsafe(16),
+            "sg_message_id": f"{message.message_id}.filter0001.1.0",
+        }
+        body, timestamp = json.dumps([event]).encode() + b"\r\n", str(int(self.now()))
+        signature = self.keys.private.sign(timestamp.encode() + body, ec.ECDSA(hashes.SHA256()))
+        headers = {
+            "content-type": "application/json",
+            "x-twilio-email-event-webhook-signature": base64.b64encode(signature).decode(),
+            "x-twilio-email-event-webhook-timestamp": timestamp,
+        }
+        self.receipt_sender.post(self.name, body, headers)
+
+
+def _person(person: Any) -> str:
+    return formataddr((fields.text(person, "name"), fields.text(person, "email")))

@@ -1,0 +1,118 @@
+"""Amazon SES v2, with its mailbox simulator and its events."""
+
+import json
+import re
+from functools import cached_property
+from typing import Any, ClassVar
+
+from tidings.core.time import iso
+from tidings.providers import fields
+from tidings.testing.fake_provider import Refused
+from tidings.testing.fakes.aws import FakeAwsProvider
+from tidings.testing.fakes.signed_topic import CERTIFICATE_PATH, SignedTopic
+from tidings.testing.http import Reply, Request, json_reply
+from tidings.testing.records import Captured, Fault, ReceiptKind
+
+_SIMULATOR: dict[str, list[ReceiptKind]] = {
+    "bounce": ["hard_bounce"],
+    "suppressionlist": ["hard_bounce"],
+    "complaint": ["delivered", "complaint"],
+}
+_ASSUMED = b"""<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>assumed</AccessKeyId>
+<SecretAccessKey>test</SecretAccessKey><SessionToken>test</SessionToken></Credentials></AssumeRoleResult>
+</AssumeRoleResponse>"""
+
+
+class FakeSes(FakeAwsProvider):
+    signing_name = "ses"
+    throttle_code = "TooManyRequestsException"
+    receipt_names: ClassVar = {
+        "sent": "Send",
+        "delivered": "Delivery",
+        "hard_bounce": "Bounce Permanent General",
+        "failed": "Bounce Transient MailboxFull",
+        "complaint": "Complaint",
+    }
+
+    @cached_property
+    def topic(self) -> SignedTopic:
+        return SignedTopic(self.settings.topic_arns[0], self.now)
+
+    def read(self, request: Request) -> Captured | Reply:
+        # With an endpoint set, Tidings brings here what it would ask of SNS and STS.
+        if request.path == CERTIFICATE_PATH and self.settings.topic_arns:
+            return Reply(200, self.topic.certificate)
+        if request.path == "/" and request.form().get("Action") == "AssumeRole":
+            return Reply(200, _ASSUMED)
+        self.check(request, "/v2/email/outbound-emails")
+        body = request.json()
+        to = fields.text(fields.first(body, "Destination", "ToAddresses"))
+        simple = fields.part(body, "Content", "Simple")
+        custom = _pairs(fields.items(simple, "Headers"))
+        tags = _pairs(fields.items(body, "EmailTags"))
+        sender, subject = fields.text(body, "FromEmailAddress"), fields.text(simple, "Subject", "Data")
+        reply_to = ", ".join(map(fields.text, fields.items(body, "ReplyToAddresses")))
+        faults = {
+            "Illegal address": not re.fullmatch(r"[!-~]+@[!-~]+", to),
+            "Illegal sender": not re.fullmatch(r"[ -~]+@[!-~]+", sender) or not reply_to.isascii(),
+            "The sandbox takes Simple content": simple is None,
+            "Illegal subject": "\n" in subject or "\r" in subject,
+            "Illegal header": len(custom) > 15
+            or not all(re.fullmatch(r"[ -~]{2,996}", name + value) for name, value in custom.items()),
+            "Invalid tag": not all(
+                re.fullmatch(r"[A-Za-z0-9_-]{1,256}", part) for tag in tags.items() for part in tag
+            ),
+            "Message length is more than 40 MB": len(request.body) > 40 * 1024 * 1024,
+        }
+        if why := next((why for why, found in faults.items() if found), None):
+            raise Refused(self.error(400, "BadRequestException", why), to)
+        headers = {"from": sender, "to": to, **({"reply-to": reply_to} if reply_to else {})}
+        return self.capture(
+            to,
+            ref=tags.get(fields.REF),
+            subject=subject,
+            text=fields.part(simple, "Body", "Text", "Data"),
+            html=fields.part(simple, "Body", "Html", "Data"),
+            headers=headers | {name.lower(): value for name, value in custom.items()},
+            attachments=tuple(fields.text(file, "FileName") for file in fields.items(simple, "Attachments")),
+            payload=body,
+        )
+
+    def accepted(self, message: Captured) -> Reply:
+        return json_reply(200, {"MessageId": message.message_id})
+
+    def rejected(self, message: Captured, fault: Fault) -> Reply:
+        return self.error(fault.status or 400, fault.code or "BadRequestException", "Illegal address")
+
+    def automatic_receipts(self, message: Captured) -> list[ReceiptKind]:
+        local, _, domain = message.address.lower().partition("@")
+        simulated = _SIMULATOR.get(local.partition("+")[0]) if domain == "simulator.amazonses.com" else None
+        return simulated or ["delivered"]
+
+    def report(self, message: Captured, name: str) -> None:
+        kind, *bounce = name.split()
+        detail: dict[str, Any] = {"timestamp": iso(self.now())}
+        recipients = [{"emailAddress": message.address}]
+        if bounce:
+            detail |= {"bounceType": bounce[0], "bounceSubType": bounce[1], "bouncedRecipients": recipients}
+        if kind == "Complaint":
+            detail |= {"complaintFeedbackType": "abuse", "complainedRecipients": recipients}
+        mail = {
+            "timestamp": iso(message.at),
+            "messageId": message.message_id,
+            "source": message.headers["from"],
+            "destination": [message.address],
+            "tags": {
+                tag: [value] for tag, value in _pairs(fields.items(message.payload, "EmailTags")).items()
+            },
+        }
+        event = json.dumps({"eventType": kind, "mail": mail, kind.lower(): detail})
+        if self.settings.topic_arns:
+            headers = {"content-type": "text/plain", "x-amz-sns-message-type": "Notification"}
+            self.receipt_sender.post(self.name, self.topic.signed(event), headers)
+        else:
+            self.receipt_sender.to.publish(event)
+
+
+def _pairs(entries: list[Any]) -> dict[str, str]:
+    return {fields.text(entry, "Name"): fields.text(entry, "Value") for entry in entries}

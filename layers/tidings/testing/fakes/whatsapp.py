@@ -1,0 +1,84 @@
+"""End User Messaging Social, and Meta behind it, which refuses a bad message only in a later event."""
+
+import base64
+import json
+import re
+import uuid
+from typing import Any, ClassVar
+
+from tidings.providers import fields
+from tidings.testing.fake_provider import Refused
+from tidings.testing.fakes.aws import FakeAwsProvider, is_e164
+from tidings.testing.http import Reply, Request, json_reply
+from tidings.testing.records import Captured, Fault, ReceiptKind
+
+_BAD_NUMBER = "Invalid destination phone number"
+
+
+class FakeWhatsApp(FakeAwsProvider):
+    signing_name = "social-messaging"
+    throttle_code = "ThrottledRequestException"
+    broken_code = "InternalServiceException"
+    receipt_names: ClassVar = {"sent": "sent", "delivered": "delivered", "read": "read", "failed": "failed"}
+
+    def read(self, request: Request) -> Captured:
+        self.check(request, "/v1/whatsapp/send")
+        body = request.json()
+        raw = base64.b64decode(fields.text(body, "message"))
+        meta = fields.parsed(raw)
+        to, template = fields.text(meta, "to"), fields.part(meta, "template")
+        if fields.text(body, "originationPhoneNumberId") != self.settings.sender:
+            raise Refused(self.error(404, "ResourceNotFoundException", "No such origination number"), to)
+        if not is_e164(to):
+            raise Refused(self.error(400, "InvalidParametersException", _BAD_NUMBER), to)
+        named = fields.text(template, "name") and fields.text(template, "language", "code")
+        if not named or len(raw) > 2_048_000 or len(fields.text(meta, "biz_opaque_callback_data")) > 512:
+            raise Refused(self.error(400, "ValidationException", "The sandbox takes a template"), to)
+        return self.capture(
+            to,
+            ref=fields.ref(meta, "biz_opaque_callback_data"),
+            subject=template["name"],
+            text=" | ".join(_parameters(meta)),
+            payload=meta,
+        )
+
+    def accepted(self, message: Captured) -> Reply:
+        return json_reply(200, {"messageId": message.message_id})
+
+    def rejected(self, message: Captured, fault: Fault) -> Reply:
+        return self.error(fault.status or 400, fault.code or "InvalidParametersException", _BAD_NUMBER)
+
+    def automatic_receipts(self, message: Captured) -> list[ReceiptKind]:
+        return ["failed"] if _is_malformed(message) else ["sent", "delivered", "read"]
+
+    def report(self, message: Captured, name: str) -> None:
+        status: dict[str, Any] = {
+            "id": f"wamid.{message.message_id}",
+            "status": name,
+            "timestamp": str(int(self.now())),
+            "recipient_id": message.address.removeprefix("+"),
+            "biz_opaque_callback_data": message.ref,
+        }
+        if name == "failed":
+            status["errors"] = [{"code": 131009 if _is_malformed(message) else 131026}]
+        self._publish({"statuses": [status]})
+
+    def inbound(self, address: str, text: str) -> None:
+        reply = {"from": address.removeprefix("+"), "timestamp": str(int(self.now())), "type": "text"}
+        self._publish({"messages": [{**reply, "text": {"body": text}}]})
+
+    def _publish(self, value: dict[str, Any]) -> None:
+        change = {"field": "messages", "value": {"messaging_product": "whatsapp", **value}}
+        entry = json.dumps({"id": "1", "changes": [change]})
+        self.receipt_sender.to.publish(
+            json.dumps({"whatsAppWebhookEntry": entry, "messageId": str(uuid.uuid4())})
+        )
+
+
+def _parameters(meta: Any) -> list[str]:
+    body = fields.first(meta, "template", "components")
+    return [fields.text(parameter, "text") for parameter in fields.items(body, "parameters")]
+
+
+def _is_malformed(message: Captured) -> bool:
+    return any(not value or re.search(r"[\n\t]| {5}", value) for value in _parameters(message.payload))

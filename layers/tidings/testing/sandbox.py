@@ -1,0 +1,132 @@
+"""Loopback stand-ins for providers: each speaks its protocol, keeps messages and fails on demand."""
+
+import json
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Any, Self
+
+from pydantic.alias_generators import to_camel
+
+from tidings.config.providers import ProviderSettings
+from tidings.core.parsing import Invalid, nearest
+from tidings.providers.registry import provider_spec, resolved
+from tidings.testing import sandbox_api
+from tidings.testing.fake_provider import FakeProvider, SandboxState
+from tidings.testing.http import serve_http1
+from tidings.testing.listener import HOST, Listener
+from tidings.testing.receipt_sender import Destinations, ReceiptSender
+from tidings.testing.records import Call, Captured, Fault, Mode, ReceiptKind, Timing
+
+
+class Sandbox:
+    """A context manager. Its servers run in threads of this process, on free ports."""
+
+    url: str  # Of the control server.
+
+    def __init__(
+        self, providers: Sequence[ProviderSettings], *, now: Callable[[], float] = time.time
+    ) -> None:
+        self._providers = [provider for provider in providers if provider_spec(provider.type).fake]
+        self._now = now
+        self._fakes: dict[str, FakeProvider] = {}
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            self._shared = SandboxState(ReceiptSender(), self._now)
+            stack.callback(self._shared.receipt_sender.stop)
+            for settings in self._providers:
+                fake = resolved(provider_spec(settings.type).fake)(settings, self._shared)
+                self._fakes[settings.name] = fake
+                # Once the sandbox has stopped, healing cancels the timers and closes the port.
+                stack.callback(fake.heal)
+                fake.listener.listen()
+            listener = Listener(
+                lambda peer: serve_http1(peer, lambda asked: sandbox_api.respond(self, asked))
+            )
+            self.url = f"http://{HOST}:{listener.port}"
+            stack.callback(listener.close)
+            listener.listen()
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._shared.stopped.set()
+        self._stack.close()
+
+    def endpoint(self, name: str) -> str:
+        return self._fake(name).endpoint
+
+    def secrets(self) -> dict[str, str]:
+        """The text of each secret that the providers name, by its id."""
+        return {secret_id: json.dumps(keys.secret) for secret_id, keys in self._shared.keys.items()}
+
+    def connect(
+        self, *, api_url: str, publish: Callable[[str], None], publish_sms_log: Callable[[str], None]
+    ) -> None:
+        """Says where receipts go. Until then there are none."""
+        self._shared.receipt_sender.destinations = Destinations(api_url.rstrip("/"), publish, publish_sms_log)
+
+    def received(self, provider: str | None = None) -> list[Captured]:
+        """The messages accepted, oldest first."""
+        found = [message for fake in self._chosen(provider) for message in fake.received]
+        return sorted(found, key=lambda message: message.at)
+
+    def calls(self, provider: str | None = None) -> list[Call]:
+        found = [call for fake in self._chosen(provider) for call in fake.calls]
+        return sorted(found, key=lambda call: call.at)
+
+    def connections(self, provider: str) -> int:
+        """How many have been opened to it."""
+        return self._fake(provider).listener.connections
+
+    def fail(self, provider: str, mode: Mode, **options: Any) -> None:
+        """Adds a fault, with the options of `Fault`. The oldest one that fits a call applies to it."""
+        options = {to_camel(name): value for name, value in options.items() if value is not None}
+        self._fake(provider).fail(Fault.parse({"provider": provider, "mode": mode, **options}))
+
+    def faults(self, provider: str | None = None) -> list[Fault]:
+        return [fault for fake in self._chosen(provider) for fault in fake.faults()]
+
+    def heal(self, provider: str | None = None) -> None:
+        for fake in self._chosen(provider):
+            fake.heal()
+
+    def hang_up(self, provider: str) -> None:
+        """Closes its open connections, as a provider does while a function is frozen."""
+        self._fake(provider).listener.hang_up()
+
+    def clear(self) -> None:
+        """Back to the start: no messages, calls, faults or callbacks, and automatic receipts."""
+        for fake in self._fakes.values():
+            fake.heal()
+            fake.opted_out.clear()
+            fake.received, fake.calls, fake.timing, fake.on_call = [], [], "auto", None
+
+    def on_call(self, provider: str, callback: Callable[[Captured], None] | None) -> None:
+        """Runs when a well-formed send arrives, before it is kept or answered."""
+        self._fake(provider).on_call = callback
+
+    def receipts(self, provider: str, timing: Timing) -> None:
+        """`auto`: just after the answer. `early`: before it. `off`: only by `send_receipt`."""
+        self._fake(provider).timing = timing
+
+    def send_receipt(self, message: Captured, kind: ReceiptKind) -> None:
+        """Returns once the receipt has been handed over."""
+        self._fake(message.provider).send_receipt(message, kind)
+
+    def inbound(self, provider: str, address: str, text: str) -> None:
+        """A person's reply, such as STOP or START."""
+        self._fake(provider).inbound(address, text)
+
+    def flush(self) -> None:
+        """Waits until the automatic receipts so far have been handed over."""
+        self._shared.receipt_sender.flush()
+
+    def _fake(self, name: str) -> FakeProvider:
+        if name not in self._fakes:
+            raise Invalid.at("provider", f"has no sandbox{nearest(name, self._fakes)}")
+        return self._fakes[name]
+
+    def _chosen(self, name: str | None) -> list[FakeProvider]:
+        return list(self._fakes.values()) if name is None else [self._fake(name)]
