@@ -3,18 +3,17 @@
 import json
 import re
 from importlib import import_module
-from typing import get_args
 
 import pytest
 
 from tests.infra.configs import LARGEST, SENDGRID_SECRET
 from tests.infra.synthesized import listed
+from tidings.config import provider_discovery
 from tidings.config.lanes import lanes_of
-from tidings.config.providers import ProviderSettings
+from tidings.providers.registry import provider_spec, resolved
+from tidings.testing.fake_provider import FakeProvider
 
-TYPES = [
-    get_args(model.model_fields["type"].annotation)[0] for model in get_args(get_args(ProviderSettings)[0])
-]
+TYPES = list(provider_discovery.ours_and([]))
 LANES = {lane.name for lane in lanes_of(LARGEST)}
 BULK = {lane for lane in LANES if lane.endswith("bulk")}
 
@@ -174,9 +173,11 @@ def test_other_accounts_may_put_events_only_if_listed(largest, smallest):
 
 @pytest.mark.parametrize("type", TYPES)
 def test_a_provider_type_has_a_module_settings_grants_and_a_sandbox(type):
+    spec = provider_spec(type)
+    [settings, *_] = [provider for provider in LARGEST.providers if provider.type == type] or [None]
 
-    assert GRANTS.keys() == set(TYPES)
-    assert type in {provider.type for provider in LARGEST.providers}, "add it to configs.py"
-    import_module(f"tidings.providers.{type}")
+    assert isinstance(settings, spec.settings), "add it to configs.py"
+    assert all(grant.actions and grant.resources for grant in spec.grants(settings))
+    assert resolved(spec.build).__module__ == f"tidings.providers.{type}"
     if type != "inbox":
-        assert import_module(f"tidings_local.sandbox.{type}").Station
+        assert issubclass(resolved(spec.fake), FakeProvider)

@@ -5,7 +5,6 @@ import logging
 import subprocess
 import sys
 import time
-import typing
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -13,7 +12,8 @@ import pytest
 from tests.providers.rig import CONFIG, OF_TYPE, TEXT, message, settings
 from tidings.channels.outcome import Accepted, DeadToken, Rejected, Throttled, Unavailable, Unknown
 from tidings.channels.receipt import ReceiptStatus
-from tidings.config.providers import ProviderSettings, Tracking
+from tidings.config import provider_discovery
+from tidings.config.providers import Tracking
 from tidings.core.channel import Channel
 from tidings.core.parsing import Invalid
 from tidings.core.status import Reason
@@ -32,8 +32,7 @@ with_receipts = those(lambda one: one.tracking in (Tracking.OUR_ID, Tracking.THE
 
 
 def test_every_type_is_in_this_suite():
-    models = typing.get_args(typing.get_args(ProviderSettings)[0])
-    types = {typing.get_args(model.model_fields["type"].annotation)[0] for model in models}
+    types = set(provider_discovery.ours_and([]))
 
     assert types - {"inbox"} == set(OF_TYPE)
 

@@ -17,10 +17,8 @@ _UNDER_WAY = (Status.PENDING, Status.PROCESSING, Status.RETRYING, Status.UNKNOWN
 
 def channels(services: Services) -> list[Channel]:
     """With no provider that has a simulator, an email request still proves all that comes before one."""
-    config = services.config
-    return [each for each in _SIMULATORS if any(map(probe.carries, config.providers_of(each)))] or [
-        Channel.EMAIL
-    ]
+    simulated = {provider.channel for provider in services.config.providers if provider.knows_aws_simulators}
+    return [each for each in _SIMULATORS if each in simulated] or [Channel.EMAIL]
 
 
 def send(services: Services, channel: Channel, *, wait: float) -> Verdicts:

@@ -32,6 +32,12 @@ def template_schema() -> dict[str, Any]:
     return _schema(Template, "Tidings template", "A file in templates/.")
 
 
+def _settings_of_type(name: str) -> type[BaseModel]:
+    settings = provider_spec(name).settings
+    only_this: Any = Literal[name]
+    return create_model(settings.__name__, __base__=settings, type=(only_this, ...))
+
+
 def _config_in_full() -> type[BaseModel]:
     """`Config` with the keys spelled out that come from the channels' and the installed providers' specs."""
     caps: dict[str, Any] = {
@@ -40,10 +46,7 @@ def _config_in_full() -> type[BaseModel]:
         for priority in Priority
     }
     caps_model = create_model("Caps", __base__=Settings, **caps)
-    providers: list[Any] = [
-        create_model(spec.settings.__name__, __base__=spec.settings, type=(Literal[spec.type], ...))
-        for spec in map(provider_spec, provider_discovery.sources())
-    ]
+    providers = map(_settings_of_type, provider_discovery.sources())
     any_provider: Any = Annotated[reduce(or_, providers), Field(discriminator="type")]
     return create_model(
         "Config",

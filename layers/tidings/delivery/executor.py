@@ -97,7 +97,7 @@ class DeliveryExecutor:
         return context.unsubscribe_links.url(recipient.address or "", category, user_id=user_id)
 
     def _reserve(self, decision: Decision) -> Decision:
-        """Takes the dedupe window and a place under the caps. The row records each, so neither is taken twice.
+        """Takes the dedupe window and a place under the caps. The row records each, so it is taken once.
 
         This comes after rendering, so that a request which cannot be rendered does not block a good one.
         """

@@ -60,7 +60,7 @@ class DeliveryTask:
                 return Ack()
             if row.dead_at is not None:
                 if self.failed or self.batch.sent_at <= row.dead_at:
-                    # Only the queue's redrive policy moves a message, so that the AWS console can move it back.
+                    # Only the redrive policy moves a message, so that the AWS console can move it back.
                     return Retry(0)
                 self._revive()
             elif held := row.current_claim:
@@ -85,7 +85,7 @@ class DeliveryTask:
                 return self.reschedule(now) if now >= self.last_start else None
 
     def finish(self) -> MessageResult:
-        """What to do with the message after a last write. If that write lost a race, a new message retries."""
+        """What to do with the message after a last write. If that lost a race, a new message retries."""
         return self.wait_until_due() or self.reschedule(self._runtime.now())
 
     def reschedule(self, until: float) -> MessageResult:

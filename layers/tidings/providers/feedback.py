@@ -19,7 +19,7 @@ __all__ = ["BadSignature", "NoWebhook", "from_queue", "from_webhook"]
 
 @cache
 def _event_readers(configured: frozenset[str]) -> list[Callable[[Any], list[Feedback] | None]]:
-    """Those of our own types too, whatever the config holds: receipts and STOPs outlive a provider's removal."""
+    """Includes every built-in type, since receipts and STOPs still arrive after a provider is removed."""
     specs = map(provider_spec, provider_discovery.ours_and(configured))
     return [resolved(spec.read_event) for spec in specs if spec.read_event]
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from tidings.providers import fcm, fields
+from tidings.providers import fields
+from tidings.testing.fakes import fcm
 from tidings.testing.fakes.aws import FakeAwsProvider
 from tidings.testing.http import Reply, Request, json_reply
 from tidings.testing.records import Captured, Fault
