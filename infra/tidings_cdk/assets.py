@@ -5,11 +5,13 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from collections.abc import Sequence
 from importlib.resources import as_file, files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
 
+from packaging.requirements import Requirement
 from uv import find_uv_bin
 
 from tidings.core.values import hashed
@@ -17,6 +19,10 @@ from tidings.core.values import hashed
 PYTHON = "3.13"
 # The runtime is Amazon Linux 2023, which has glibc 2.34.
 PLATFORM = "aarch64-manylinux_2_34"
+# Lambda allows 250 MB for the layer and the functions' code together.
+_LARGEST_LAYER_MB = 245
+# Parts of `tidings` that run only on a developer's machine, and import what the layer lacks.
+_NOT_IN_LAYER = ("adapters/provider_packages.py", "testing/conformance.py", "testing/fakes")
 
 
 class BuildError(ValueError):
@@ -50,37 +56,92 @@ def write_functions(archive: Path, bundle: str, *, interpreter: str | None) -> N
         _pack(Path(scratch), archive, "w", mounted_at="/var/task", interpreter=interpreter)
 
 
-def write_layer(archive: Path, *, interpreter: str | None, libraries: bool = True) -> None:
+def write_layer(
+    archive: Path, *, interpreter: str | None, libraries: bool = True, requirements: Sequence[str] = ()
+) -> None:
+    """`requirements` are the provider packages. They are built each time, since a folder may have changed."""
     if libraries:
         shutil.copyfile(_libraries(interpreter), archive)
     with TemporaryDirectory() as scratch:
+        target = Path(scratch, "python")
+        if requirements:
+            _install_packages(requirements, target)
         # Copied, never installed by name: a registry's `tidings` is somebody else's package.
-        _copy_package("tidings", Path(scratch, "python"))
+        _copy_package("tidings", target)
+        for name in _NOT_IN_LAYER:
+            path = target / "tidings" / name
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
         _pack(Path(scratch), archive, "a" if libraries else "w", mounted_at="/opt", interpreter=interpreter)
+    with zipfile.ZipFile(archive) as packed:
+        size = sum(entry.file_size for entry in packed.infolist()) // 2**20
+    if size > _LARGEST_LAYER_MB:
+        raise BuildError(
+            f"provider_packages make the layer {size} MB, and the limit is {_LARGEST_LAYER_MB} MB."
+        )
+
+
+def _pins() -> str:
+    return files("tidings_cdk").joinpath("layer-requirements.txt").read_text(encoding="utf-8")
 
 
 def _libraries(interpreter: str | None) -> Path:
-    pins = files("tidings_cdk").joinpath("layer-requirements.txt").read_text(encoding="utf-8")
-    archive = cache_folder() / f"libraries-{hashed(pins, PYTHON, PLATFORM, str(bool(interpreter)))}.zip"
+    archive = cache_folder() / f"libraries-{hashed(_pins(), PYTHON, PLATFORM, str(bool(interpreter)))}.zip"
     if archive.exists():
         return archive
     with TemporaryDirectory(dir=archive.parent) as scratch:
         root, built = Path(scratch, "layer"), Path(scratch, "layer.zip")
-        install = [find_uv_bin(), "pip", "install", "--quiet", "--no-deps", "--requirement", "-"]
-        wheels = ["--python-platform", PLATFORM, "--python-version", PYTHON, "--only-binary", ":all:"]
-        done = subprocess.run(
-            [*install, *wheels, "--python", sys.executable, "--target", str(root / "python")],
-            input=pins,
-            capture_output=True,
-            text=True,
-        )
-        if done.returncode:
-            raise BuildError(f"uv could not fetch the layer's libraries; check the network.\n{done.stderr}")
-        # Scripts name this machine's interpreter, and no function runs one.
-        shutil.rmtree(root / "python" / "bin", ignore_errors=True)
+        failure = "uv could not fetch the layer's libraries; check the network."
+        _install(_pins(), root / "python", "--only-binary", ":all:", failure=failure)
         _pack(root, built, "w", mounted_at="/opt", interpreter=interpreter)
         built.replace(archive)
     return archive
+
+
+def _install_packages(requirements: Sequence[str], target: Path) -> None:
+    """Installs them and their dependencies, less what the layer already has, whose versions they must accept."""
+    names = [Requirement(text).name for text in requirements]
+    failure = f"uv could not build provider_packages ({', '.join(names)}) for Lambda."
+    # uv would reuse its build of a folder until pyproject.toml changed.
+    fresh = [f"--refresh-package={name}" for name in names]
+    with TemporaryDirectory() as scratch:
+        pins, overrides = Path(scratch, "pins.txt"), Path(scratch, "overrides.txt")
+        pins.write_text(_pins(), encoding="utf-8")
+        overrides.write_text('tidings; sys_platform == "never"', encoding="utf-8")
+        present = [f"--no-emit-package={Requirement(pin).name}" for pin in _pins().splitlines()]
+        options = ["--no-header", "--no-annotate", f"--constraints={pins}", f"--overrides={overrides}"]
+        resolved = _uv_pip(
+            "compile", "-", *options, *present, *fresh, stdin="\n".join(requirements), failure=failure
+        )
+    _install(resolved, target, *fresh, failure=failure)
+    # These hold this machine's paths and times, so each build would differ and be deployed again.
+    for name in ("direct_url.json", "uv_*.json", "RECORD"):
+        for path in target.glob(f"*.dist-info/{name}"):
+            path.unlink()
+    (target / ".lock").unlink(missing_ok=True)
+    if (target / "tidings").exists():
+        raise BuildError(
+            f"One of provider_packages ({', '.join(names)}) has a module named tidings; rename it."
+        )
+
+
+def _install(requirements: str, target: Path, *options: str, failure: str) -> None:
+    what = ["--no-deps", "--requirement", "-", "--target", str(target)]
+    _uv_pip("install", *what, *options, stdin=requirements, failure=failure)
+    # Scripts name this machine's interpreter, and no function runs one.
+    shutil.rmtree(target / "bin", ignore_errors=True)
+
+
+def _uv_pip(*arguments: str, stdin: str, failure: str) -> str:
+    for_lambda = ["--python-platform", PLATFORM, "--python-version", PYTHON, "--python", sys.executable]
+    done = subprocess.run(
+        [find_uv_bin(), "pip", *arguments, *for_lambda, "--color", "never"],
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+    )
+    if done.returncode:
+        raise BuildError(f"{failure}\n{done.stderr}")
+    return done.stdout
 
 
 def _copy_package(name: str, into: Path) -> None:

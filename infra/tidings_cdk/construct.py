@@ -13,7 +13,7 @@ from aws_cdk import aws_sqs as sqs
 from aws_cdk import aws_ssm as ssm
 from constructs import Construct
 
-from tidings.adapters.project import Project, load_project
+from tidings.adapters.project import Project, load_for_deploy
 from tidings.channels.registry import spec_of
 from tidings.config.deployment import LANE_VARIABLE, Deployment, dlq_of, parameter_name
 from tidings.config.lanes import FEEDER, RECEIPTS, ROUTER, STATUS_FAILURES, SWEEPER, Lane, lanes_of
@@ -49,7 +49,7 @@ class Tidings(Construct):
     ) -> None:
         super().__init__(scope, id)
         if not isinstance(project, Project):
-            project = load_project(Path(project), env)
+            project = load_for_deploy(Path(project), env)
         self._config = config = project.config
         self._check_place()
         self._lanes = lanes_of(config)

@@ -67,7 +67,7 @@ class Functions(Construct):
                 f"Python {assets.PYTHON} was not found, so the functions ship without bytecode and start "
                 f"more slowly. Run `uv python install {assets.PYTHON}` and deploy again.",
             )
-        assets.write_layer(layer, interpreter=interpreter)
+        assets.write_layer(layer, interpreter=interpreter, requirements=project.requirements)
         assets.write_functions(code, project.bundle(), interpreter=interpreter)
 
     def add(

@@ -6,7 +6,7 @@ from pathlib import Path
 from aws_cdk import CfnOutput, Environment, Stack
 from constructs import Construct
 
-from tidings.adapters.project import Project, load_project
+from tidings.adapters.project import Project, load_for_deploy
 from tidings.core.parsing import Invalid
 from tidings_cdk.construct import Tidings
 
@@ -16,7 +16,7 @@ class TidingsStack(Stack):
 
     def __init__(self, scope: Construct, *, project: str | Path | Project = ".") -> None:
         if not isinstance(project, Project):
-            project = load_project(Path(project), scope.node.try_get_context("env"))
+            project = load_for_deploy(Path(project), scope.node.try_get_context("env"))
         config = project.config
         # The CDK CLI sets this from the credentials in use.
         signed_in = os.environ.get("CDK_DEFAULT_ACCOUNT")

@@ -11,11 +11,11 @@ from moto import mock_aws
 from tests.simulation import cloud
 from tests.simulation.clock import Clock
 from tests.simulation.scale.world import Latency, LimiterTable
-from tests.support.memory import MemoryLimiterStore, MemoryQueues, MemoryStore, VirtualRuntime
 from tidings.adapters.dynamodb import DynamoStore
 from tidings.adapters.limiter_store import DynamoLimiterStore
 from tidings.adapters.sqs import SqsQueues
 from tidings.core.store import Index, Table
+from tidings.testing.memory import MemoryLimiterStore, MemoryQueues, MemoryStore, VirtualRuntime
 
 QUEUES = ["sms-bulk", "router"]
 _numbers = count()

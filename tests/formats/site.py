@@ -1,7 +1,6 @@
 """A deployment whose whole state can be written to a file, and taken up again by a later release."""
 
 from tests.support.campaigns import CampaignWorld
-from tests.support.memory import MemoryMessage
 from tests.support.world import ORDER
 from tidings.adapters.dynamodb import item_from
 from tidings.channels.outcome import Accepted
@@ -9,6 +8,7 @@ from tidings.core.store import Index, Key, Table
 from tidings.core.values import hashed
 from tidings.inbox.items import Inbox, ItemState
 from tidings.ratelimit.ports import LimiterItem
+from tidings.testing.memory import MemoryMessage
 
 PROVIDERS = """
 providers = [

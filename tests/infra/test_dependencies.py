@@ -11,6 +11,8 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from tidings_cdk import assets
+
 ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 PROVIDED_BY = packages_distributions()
@@ -40,10 +42,13 @@ def undeclared(paths, extra, *, nodes=ast.walk):
 
 
 def extra_for(path):
-    return "all" if path.is_relative_to(ROOT / "infra") else "runtime"
+    if path.name == "conformance.py":
+        return "test"
+    local = [ROOT / "infra", *(ROOT / "layers" / "tidings" / name for name in assets._NOT_IN_LAYER)]
+    return "all" if any(map(path.is_relative_to, local)) else "runtime"
 
 
-@pytest.mark.parametrize("extra", ["runtime", "all"])
+@pytest.mark.parametrize("extra", ["runtime", "all", "test"])
 def test_every_import_is_declared_by_the_extra_that_needs_it(extra):
     source = [path for folder in ("layers", "functions", "infra") for path in (ROOT / folder).rglob("*.py")]
     paths = [path for path in source if extra_for(path) == extra]

@@ -1,11 +1,12 @@
 import pytest
 
-from tests.providers.rig import Rig
+from tests.providers.rig import TABLES
+from tidings.testing import ProviderHarness
 
 
 @pytest.fixture(scope="session")
 def shared_rig():
-    with Rig() as rig:
+    with ProviderHarness(*TABLES.values()) as rig:
         yield rig
 
 

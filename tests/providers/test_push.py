@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.providers.rig import context, message, settings
-from tests.support.memory import MemoryStore, VirtualRuntime
+from tests.providers.rig import message, settings
 from tests.support.samples import sample
 from tidings.channels.outcome import Accepted, DeadToken, Rejected, SuspectToken, Unavailable
 from tidings.channels.push import PushContent
@@ -16,6 +15,8 @@ from tidings.core.store import StoreError
 from tidings.core.time import HOUR, MINUTE
 from tidings.core.values import Priority
 from tidings.providers import push, registry
+from tidings.testing.harness import example_context
+from tidings.testing.memory import MemoryStore, VirtualRuntime
 from tidings.testing.sandbox import Sandbox
 
 RICH = PushContent("Paid", "Thanks", data={"n": 3, "notification_id": "forged"}, badge=0, sound="ding")
@@ -29,7 +30,7 @@ class Fleet:
         self.sandbox = Sandbox([settings(name)], now=self.clock.now)
 
     def worker(self):
-        given = context(self.sandbox.secrets(), runtime=self.clock, store=self.store)
+        given = example_context(self.sandbox.secrets(), runtime=self.clock, store=self.store)
         return registry.build(settings(self.name, endpoint=self.sandbox.endpoint(self.name)), given)
 
     def send(self, worker):

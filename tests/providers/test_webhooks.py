@@ -7,8 +7,7 @@ import pytest
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.providers.rig import TOPIC, context, settings
-from tests.support.memory import VirtualRuntime
+from tests.providers.rig import TOPIC, settings
 from tests.support.samples import sample
 from tidings.adapters.secrets import SecretUnavailable
 from tidings.channels.receipt import Cause, ReceiptStatus
@@ -16,6 +15,8 @@ from tidings.core.parsing import Invalid
 from tidings.providers import twilio
 from tidings.providers.feedback import BadSignature, NoWebhook, from_webhook
 from tidings.testing.fakes.signed_topic import SignedTopic
+from tidings.testing.harness import example_context
+from tidings.testing.memory import VirtualRuntime
 
 signed = pytest.mark.parametrize("name", ["twilio", "sendgrid", "ses-elsewhere"])
 WHILE_VALID = 1_659_043_438
@@ -61,7 +62,7 @@ def test_sendgrid_without_a_webhook_key_trusts_no_post(rig):
 @pytest.mark.parametrize("name", ["ses", "smtp", "sns", "apns", "whatsapp"])
 def test_other_providers_have_no_webhook(name):
     with pytest.raises(NoWebhook):
-        from_webhook(settings(name), context({}), query="", headers={}, body=b"{}")
+        from_webhook(settings(name), example_context({}), query="", headers={}, body=b"{}")
 
 
 def test_twilios_own_vector_verifies():
@@ -76,7 +77,9 @@ def to_sendgrid(public_key, signature, timestamp, body):
     secrets = {"sendgrid": json.dumps({"apiKey": "SG.1", "webhookKey": public_key})}
     prefix = "x-twilio-email-event-webhook"
     headers = {f"{prefix}-signature": signature, f"{prefix}-timestamp": timestamp}
-    return from_webhook(settings("sendgrid"), context(secrets), query="", headers=headers, body=body.encode())
+    return from_webhook(
+        settings("sendgrid"), example_context(secrets), query="", headers=headers, body=body.encode()
+    )
 
 
 def signed_for_sendgrid(body):
@@ -120,7 +123,7 @@ class Sns:
     def __init__(self, certificate, topic, now):
         self.certificate, self.asked = certificate, []
         self.settings = settings("ses", topic_arns=(topic,))
-        self.context = context({}, runtime=VirtualRuntime(now))
+        self.context = example_context({}, runtime=VirtualRuntime(now))
 
     def fetch(self, url):
         self.asked.append(url)

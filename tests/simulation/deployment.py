@@ -9,7 +9,6 @@ from tests.simulation.clock import Process, Violation
 from tests.simulation.cloud import Function, Queue, Queues
 from tests.simulation.faults import Faults, Remote, injected
 from tests.simulation.providers import SimulatedProvider
-from tests.support.memory import MemoryLimiterStore, MemoryStore
 from tidings.adapters.idempotency import send_once
 from tidings.config.lanes import RECEIPTS, ROUTER, SPARE_RECEIVES, SWEEPER, lanes_of
 from tidings.container import Ports, Services
@@ -17,6 +16,7 @@ from tidings.core.queue_message import QueueMessage, Retry
 from tidings.core.time import iso
 from tidings.notifications.repository import is_delivery
 from tidings.notifications.request import REQUESTED
+from tidings.testing.memory import MemoryLimiterStore, MemoryStore
 from tidings_cdk.sizes import queue_sizes
 
 # Several times what DynamoDB usually takes.

@@ -5,14 +5,6 @@ import tomllib
 from collections import defaultdict, deque
 from textwrap import dedent
 
-from tests.support.memory import (
-    MemoryLimiterStore,
-    MemoryMessage,
-    MemoryQueues,
-    MemoryStore,
-    MemoryTelemetry,
-    VirtualRuntime,
-)
 from tidings.adapters.idempotency import send_once
 from tidings.channels.outcome import Accepted
 from tidings.config.lanes import ROUTER, SPARE_RECEIVES, SWEEPER, lanes_of, sizing
@@ -22,6 +14,14 @@ from tidings.core.queue_message import QueueMessage, Retry
 from tidings.core.time import iso
 from tidings.notifications.request import REQUESTED
 from tidings.templates.model import Template, TemplateVersion
+from tidings.testing.memory import (
+    MemoryLimiterStore,
+    MemoryMessage,
+    MemoryQueues,
+    MemoryStore,
+    MemoryTelemetry,
+    VirtualRuntime,
+)
 from tidings.users.profile import Details, Registration
 
 PROVIDERS = """

@@ -4,13 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.memory import MemoryStore, VirtualRuntime
 from tests.support.world import World
 from tidings.config.model import parse_config
 from tidings.core.parsing import Invalid, TooLarge
 from tidings.core.store import Item, Table
 from tidings.templates.model import Template, TemplateVersion
 from tidings.templates.store import TemplateStore
+from tidings.testing.memory import MemoryStore, VirtualRuntime
 
 
 def saying(text):

@@ -6,12 +6,12 @@ from itertools import count
 import pytest
 
 from tests.support.commands import OperatedWorld
-from tests.support.memory import MemoryMessage
 from tests.support.world import ORDER
 from tidings.adapters.sqs import QueueError
 from tidings.channels.outcome import Unavailable, Unknown
 from tidings.core.status import Reason, Status
 from tidings.core.time import DAY, iso
+from tidings.testing.memory import MemoryMessage
 from tidings_cli import explain
 from tidings_cli.dead_letters.causes import CAUSES
 

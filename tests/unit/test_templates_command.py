@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 from botocore.exceptions import NoCredentialsError
 
-from tests.support.memory import MemoryStore, VirtualRuntime
 from tidings.adapters.project import Project, load_config, load_project
 from tidings.core.parsing import Invalid
 from tidings.templates.checks import sample_parameters
 from tidings.templates.rendering import TemplateContext, render
 from tidings.templates.store import TemplateStore
+from tidings.testing.memory import MemoryStore, VirtualRuntime
 from tidings_cli.__main__ import main
 from tidings_cli.commands import templates
 

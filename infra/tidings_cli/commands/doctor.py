@@ -10,7 +10,7 @@ import boto3
 import typer
 
 from tidings.adapters.discovery import NotDeployed, discover
-from tidings.adapters.project import Project, load_config, load_project
+from tidings.adapters.project import Project, layer_requirements, load_config, load_project
 from tidings.core.parsing import Invalid
 from tidings.providers.specs.ses import Ses
 from tidings_cli.connection import Clients, NullTelemetry, account_clients, local_clients, local_facts
@@ -54,6 +54,7 @@ def doctor(
 
 def _findings(folder: Path, env: str | None, *, local: bool, send: bool, wait: int) -> Iterator[Finding]:
     config = load_config(folder, env)
+    layer_requirements(config, folder)
     facts = local_facts(folder) if local else {}
     client = cache(local_clients(facts) if local else account_clients(config))
     # Without a Region or credentials nothing can be checked, so these two may end the command.

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from tidings.config import provider_discovery
 from tidings.config.providers import ProviderSettings
 from tidings.core.parsing import Invalid
 from tidings.providers.registry import check_secret
@@ -94,7 +95,10 @@ def _bucket(subject: Subject, name: str) -> Verdicts:
 
 def _secret(subject: Subject, provider: ProviderSettings, name: str) -> Verdicts:
     client = subject.client("secretsmanager")
-    shape = f"docs/providers.md#{provider.type} shows what it holds."
+    package = provider_discovery.source_of(provider.type).package
+    ours = package == provider_discovery.OUR_PACKAGE
+    manual = f"docs/providers.md#{provider.type}" if ours else f"the manual of {package}"
+    shape = f"{manual} shows what it holds."
     described = unless_missing(client.describe_secret, SecretId=name)
     if described is None:
         create = f"aws secretsmanager create-secret --name {name} --secret-string file://secret.json"

@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,6 +24,7 @@ class Project:
     config: Config
     templates: Mapping[str, TemplateVersion] = field(default_factory=dict)
     layouts: Mapping[str, str] = field(default_factory=dict)
+    requirements: tuple[str, ...] = ()  # For the layer, from `provider_packages`. Set by `load_for_deploy`.
 
     def bundle(self) -> str:
         """The project as one JSON document, to ship with the functions."""
@@ -118,7 +119,20 @@ def load_config(folder: Path, env: str | None = None) -> Config:
         raise Invalid.at("", f"there is no {CONFIG_FILE} in {folder.resolve()}; {advice}")
     source = _read(folder, folder / CONFIG_FILE)
     with source.blamed():
-        return parse_config(source.toml(), env)
+        data = source.toml()
+        _check_packages(data, folder)
+        return parse_config(data, env)
+
+
+def _check_packages(data: dict[str, Any], folder: Path) -> None:
+    """Runs before the providers are parsed, where a missing package would show only as an unknown type."""
+    sections = data.get("env")
+    named = sections.items() if isinstance(sections, dict) else ()
+    for prefix, table in [("", data), *((f"env.{name}.", section) for name, section in named)]:
+        if isinstance(table, dict) and "provider_packages" in table:
+            from tidings.adapters import provider_packages
+
+            provider_packages.checked(table["provider_packages"], folder, prefix=prefix)
 
 
 def _files(folder: Path, suffix: str) -> dict[str, Path]:
@@ -195,3 +209,18 @@ def load_project(folder: Path, env: str | None = None) -> Project:
     if errors:
         raise Invalid(*errors)
     return Project(config, templates, layouts)
+
+
+def load_for_deploy(folder: Path, env: str | None = None) -> Project:
+    """As `load_project`, and every provider's package must be one that goes into the layer."""
+    project = load_project(folder, env)
+    return replace(project, requirements=layer_requirements(project.config, folder))
+
+
+def layer_requirements(config: Config, folder: Path) -> tuple[str, ...]:
+    from tidings.adapters import provider_packages
+
+    with _read(folder, folder / CONFIG_FILE).blamed():
+        requirements = provider_packages.checked(config.provider_packages, folder)
+        provider_packages.require_listed(config.providers, requirements)
+    return requirements

@@ -63,12 +63,13 @@ def source_of(name: str) -> Source:
             raise Invalid.at("", f'the packages {packages} both have the type "{name}"; uninstall one')
 
 
-def load(name: str) -> object:
-    reference = source_of(name).reference
+def load(name: str, part: str | None = None) -> object:
+    """Imports a type's spec, or a "module:name" that its spec names."""
+    reference = part or source_of(name).reference
     try:
         return resolve_name(reference)
     except (Exception, SystemExit) as error:  # Another package's code can raise anything.
-        raise package_error(name, f"failed to import: {type(error).__name__}: {error}") from error
+        raise package_error(name, f"failed to import {reference}: {type(error).__name__}: {error}") from error
 
 
 def package_error(name: str, problem: str) -> Invalid:

@@ -71,6 +71,9 @@ class ProviderType:
     # A message that needs one of these goes to the channel's next provider, or is skipped.
     unsupported: tuple[Feature, ...] = ()
 
+    def check_imports(self) -> None:
+        """Raises `Invalid` if a part that is imported on first use would fail then."""
+
 
 @cache
 def provider_type(name: str) -> ProviderType:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from tidings.channels.receipt import Feedback
+from tidings.config import provider_discovery
 from tidings.config.providers import ProviderType
 from tidings.delivery.ports import Provider
 from tidings.providers.context import Context
@@ -53,3 +54,8 @@ class ProviderSpec(ProviderType):
     # Its `FakeProvider`, as "module:name". `tidings dev` and the conformance suite send to it.
     fake: str | None = None
     external: bool = True  # False if it calls nothing outside the deployment, and so needs no fake.
+
+    def check_imports(self) -> None:
+        for part in (self.build, self.secret, self.read_post, self.read_event, self.fake):
+            if isinstance(part, str):
+                provider_discovery.load(self.type, part)

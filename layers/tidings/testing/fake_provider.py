@@ -79,6 +79,10 @@ class FakeProvider(ABC):
         """Sends the receipt that has this name in `receipt_names`."""
         raise Invalid.at("provider", f"{self.settings.type} sends no receipts")
 
+    def post_receipt(self, body: bytes, headers: dict[str, str], query: str = "") -> None:
+        """Posts to this provider's webhook."""
+        self.receipt_sender.post(self.name, body, headers, query)
+
     def inbound(self, address: str, text: str) -> None:
         raise Invalid.at("provider", f"{self.settings.type} passes on no replies")
 

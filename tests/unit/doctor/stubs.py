@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import boto3
 from botocore.stub import Stubber
 
-from tests.support.memory import VirtualRuntime
 from tidings.config.deployment import Deployment
 from tidings.config.model import Config
+from tidings.testing.memory import VirtualRuntime
 from tidings_cdk.sizes import queue_sizes
 from tidings_cli.doctor import account, alarms, deployed, ses, sms
 from tidings_cli.doctor.findings import Subject, attempted

@@ -93,7 +93,7 @@ class FakeSendGrid(FakeHttpProvider):
             "x-twilio-email-event-webhook-signature": base64.b64encode(signature).decode(),
             "x-twilio-email-event-webhook-timestamp": timestamp,
         }
-        self.receipt_sender.post(self.name, body, headers)
+        self.post_receipt(body, headers)
 
 
 def _person(person: Any) -> str:

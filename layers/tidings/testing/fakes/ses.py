@@ -109,7 +109,7 @@ class FakeSes(FakeAwsProvider):
         event = json.dumps({"eventType": kind, "mail": mail, kind.lower(): detail})
         if self.settings.topic_arns:
             headers = {"content-type": "text/plain", "x-amz-sns-message-type": "Notification"}
-            self.receipt_sender.post(self.name, self.topic.signed(event), headers)
+            self.post_receipt(self.topic.signed(event), headers)
         else:
             self.receipt_sender.to.publish(event)
 

@@ -77,4 +77,4 @@ class FakeTwilio(FakeHttpProvider):
             "content-type": "application/x-www-form-urlencoded",
             "x-twilio-signature": base64.b64encode(digest).decode(),
         }
-        self.receipt_sender.post(self.name, urlencode(form).encode(), headers, urlsplit(url).query)
+        self.post_receipt(urlencode(form).encode(), headers, urlsplit(url).query)

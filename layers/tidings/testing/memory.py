@@ -1,43 +1,49 @@
-"""The ports in memory. tests/adapters holds them to the same behaviour as the real ones."""
+"""The ports in memory. tests/adapters checks that they behave as the real ones do."""
 
 import random
 import threading
 from collections import Counter, defaultdict
-from contextlib import nullcontext
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
-from tidings.core.ports import Depth
-from tidings.core.store import IndexEntry, Key, VersionConflict
+from tidings.core.metrics import Metric
+from tidings.core.ports import LONGEST_DELAY, A, Depth, R, Runtime
+from tidings.core.store import Index, IndexEntry, Item, Key, Table, VersionConflict
 from tidings.core.values import shard
 from tidings.ratelimit.ports import LimiterItem
+
+V = TypeVar("V")
 
 
 class VirtualRuntime:
     """One thread, whose sleep moves the clock."""
 
-    def __init__(self, now=1_800_000_000.0, seed=0):
+    def __init__(self, now: float = 1_800_000_000.0, seed: int = 0) -> None:
         self.time = now
         self.dice = random.Random(seed)
 
-    def now(self):
+    def now(self) -> float:
         return self.time
 
-    def sleep(self, seconds):
+    def sleep(self, seconds: float) -> None:
         self.time += max(seconds, 0)
 
-    def random(self):
+    def random(self) -> float:
         return self.dice.random()
 
-    def token(self):
+    def token(self) -> str:
         return f"{self.dice.getrandbits(48):012x}"
 
-    def lock(self):
+    def lock(self) -> AbstractContextManager[object]:
         return nullcontext()
 
-    def each(self, work, items):
+    def each(self, work: Callable[[A], R], items: Iterable[A]) -> list[R]:
         return [work(item) for item in items]
 
 
-def _page(entries, after, limit, descending):
+def _page(entries: Sequence[tuple[Any, V]], after: object, limit: int, descending: bool) -> list[V]:
     """`entries` are (sort key, value) pairs."""
     if after is not None:
         entries = [entry for entry in entries if (entry[0] < after if descending else entry[0] > after)]
@@ -45,33 +51,33 @@ def _page(entries, after, limit, descending):
 
 
 class MemoryStore:
-    def __init__(self):
-        self.items = {}
-        self._partitions = defaultdict(dict)
-        self._indexes = defaultdict(dict)
-        self._counters = defaultdict(Counter)
+    def __init__(self) -> None:
+        self.items: dict[Key, Item] = {}
+        self._partitions: dict[tuple[Table, str], dict[str, Item]] = defaultdict(dict)
+        self._indexes: dict[tuple[Index, str], dict[Key, str]] = defaultdict(dict)
+        self._counters: dict[Key, Counter[str]] = defaultdict(Counter)
         self._lock = threading.RLock()
 
-    def get(self, key):
+    def get(self, key: Key) -> Item | None:
         return self.items.get(key)
 
-    def get_many(self, keys, *, lagging=None):
+    def get_many(self, keys: Collection[Key], *, lagging: Table | None = None) -> dict[Key, Item]:
         return {key: item for key in keys if (item := self.items.get(key))}
 
-    def put(self, item, *, over):
+    def put(self, item: Item, *, over: str | None) -> None:
         with self._lock:
             current = self.items.get(item.key)
             if (current and current.version) not in (over, item.version):
                 raise VersionConflict(current)
             self._write(item)
 
-    def overwrite(self, item):
+    def overwrite(self, item: Item) -> None:
         self._write(item)
 
-    def delete(self, key):
+    def delete(self, key: Key) -> None:
         self._remove(key)
 
-    def _write(self, item):
+    def _write(self, item: Item) -> None:
         with self._lock:
             for index, place in (self.items[item.key].index_keys if item.key in self.items else {}).items():
                 del self._indexes[index, place.partition][item.key]
@@ -81,23 +87,37 @@ class MemoryStore:
                 assert index.table is item.key.table
                 self._indexes[index, place.partition][item.key] = place.sort
 
-    def _remove(self, key):
+    def _remove(self, key: Key) -> None:
         with self._lock:
             if old := self.items.pop(key, None):
                 del self._partitions[key[:2]][key.sk]
                 for index, place in old.index_keys.items():
                     del self._indexes[index, place.partition][key]
 
-    def query(self, table, pk, *, prefix="", after=None, limit=100, descending=False):
+    def query(
+        self,
+        table: Table,
+        pk: str,
+        *,
+        prefix: str = "",
+        after: str | None = None,
+        limit: int = 100,
+        descending: bool = False,
+    ) -> list[Item]:
         with self._lock:
-            entries = [
-                entry
-                for entry in self._partitions.get((table, pk), {}).items()
-                if entry[0].startswith(prefix)
-            ]
+            partition = self._partitions.get((table, pk), {})
+            entries = [entry for entry in partition.items() if entry[0].startswith(prefix)]
         return _page(entries, after, limit, descending)
 
-    def find(self, index, partition, *, after=None, limit=100, descending=False):
+    def find(
+        self,
+        index: Index,
+        partition: str,
+        *,
+        after: str | None = None,
+        limit: int = 100,
+        descending: bool = False,
+    ) -> list[IndexEntry]:
         with self._lock:
             entries = [
                 (sort, IndexEntry(key, sort))
@@ -105,7 +125,9 @@ class MemoryStore:
             ]
         return _page(entries, after, limit, descending)
 
-    def scan(self, table, *, segment, of, after=None, limit=100):
+    def scan(
+        self, table: Table, *, segment: int, of: int, after: Key | None = None, limit: int = 100
+    ) -> tuple[list[Item], Key | None]:
         with self._lock:
             entries = [
                 (key, item)
@@ -115,26 +137,28 @@ class MemoryStore:
         items = _page(entries, after, limit, False)
         return items, items[-1].key if len(items) == limit else None
 
-    def add(self, key, amounts, *, expires_at):
+    def add(self, key: Key, amounts: Mapping[str, int], *, expires_at: float) -> None:
         with self._lock:
             self._counters[key].update(amounts)
 
-    def totals(self, table, pks):
-        totals = Counter()
+    def totals(self, table: Table, pks: Collection[str]) -> dict[str, int]:
+        totals: Counter[str] = Counter()
         for pk in pks:
             totals.update(self._counters.get(Key(table, pk), {}))
         return dict(totals)
 
 
 class MemoryLimiterStore:
-    def __init__(self):
-        self.items = defaultdict(LimiterItem)
+    def __init__(self) -> None:
+        self.items: dict[str, LimiterItem] = defaultdict(LimiterItem)
         self._lock = threading.Lock()
 
-    def read(self, key):
+    def read(self, key: str) -> LimiterItem:
         return self.items[key]
 
-    def lease(self, key, *, earliest, latest, span, circuit):
+    def lease(
+        self, key: str, *, earliest: float, latest: float, span: float, circuit: str
+    ) -> tuple[bool, LimiterItem]:
         with self._lock:
             item = self.items[key]
             if item.next_free > latest or item.circuit != circuit:
@@ -142,48 +166,48 @@ class MemoryLimiterStore:
             self.items[key] = item._replace(next_free=max(item.next_free, earliest) + span)
             return True, self.items[key]
 
-    def swap_circuit(self, key, *, old, new):
+    def swap_circuit(self, key: str, *, old: str, new: str) -> LimiterItem:
         with self._lock:
             if self.items[key].circuit == old:
                 self.items[key] = self.items[key]._replace(circuit=new)
             return self.items[key]
 
 
+@dataclass(eq=False)
 class MemoryMessage:
-    def __init__(self, body, sent_at, visible_at):
-        self.body = body
-        self.sent_at = sent_at
-        self.visible_at = visible_at
-        self.receives = 0
+    body: str
+    sent_at: float
+    visible_at: float
+    receives: int = 0
 
 
 class MemoryQueues:
-    def __init__(self, runtime):
+    def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
-        self.messages = defaultdict(list)
+        self.messages: dict[str, list[MemoryMessage]] = defaultdict(list)
 
-    def send(self, queue, bodies, *, delay=0):
-        assert 0 <= delay <= 900
+    def send(self, queue: str, bodies: Sequence[str], *, delay: int = 0) -> None:
+        assert 0 <= delay <= LONGEST_DELAY
         now = self.runtime.now()
         self.messages[queue].extend(MemoryMessage(body, now, now + delay) for body in bodies)
 
-    def depth(self, queue):
+    def depth(self, queue: str) -> Depth:
         hidden = [message for message in self.messages[queue] if message.visible_at > self.runtime.now()]
         in_flight = sum(message.receives > 0 for message in hidden)
         return Depth(len(self.messages[queue]) - len(hidden), in_flight, len(hidden) - in_flight)
 
 
 class MemoryTelemetry:
-    def __init__(self):
-        self.logs = []
-        self.metrics = Counter()
+    def __init__(self) -> None:
+        self.logs: list[dict[str, Any]] = []
+        self.metrics: dict[Metric, Any] = Counter()
 
-    def log(self, event, **fields):
+    def log(self, event: str, **fields: str | float | None) -> None:
         self.logs.append({"event": event, **fields})
 
-    def record(self, metric, value=1, *, of=None):
+    def record(self, metric: Metric, value: float = 1, *, of: str | None = None) -> None:
         assert (of is None) == (metric.dimension is None)
         self.metrics[metric] += value
 
-    def flush(self):
+    def flush(self) -> None:
         pass

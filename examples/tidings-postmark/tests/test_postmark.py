@@ -1,0 +1,191 @@
+"""Postmark against its fake, and against the samples that Postmark and django-anymail publish."""
+
+import base64
+import json
+from pathlib import Path
+
+import pytest
+
+from tidings.providers.api import (
+    Accepted,
+    BadSignature,
+    Cause,
+    File,
+    Invalid,
+    Post,
+    Reason,
+    ReceiptStatus,
+    Rejected,
+    Unavailable,
+    Unknown,
+)
+from tidings.testing import ProviderConformance, ProviderHarness
+from tidings_postmark.receipts import read_post
+from tidings_postmark.sending import outcome_of
+
+TABLE = {
+    "name": "postmark",
+    "type": "postmark",
+    "rate": 10,
+    "sender": "Shop <no-reply@example.com>",
+    "secret": "postmark",
+}
+
+
+class TestConformance(ProviderConformance):
+    table = TABLE
+    credential = "serverToken"
+
+
+@pytest.fixture
+def harness():
+    with ProviderHarness(TABLE) as harness:
+        yield harness
+
+
+def sample(file, case):
+    found = [folder / "shared/samples/postmark" / f"{file}.json" for folder in Path(__file__).parents]
+    for path in filter(Path.exists, found):
+        return json.loads(path.read_bytes())[case]
+    pytest.skip("Postmark's public samples are not beside the checkout")
+
+
+def basic(login):
+    return "Basic " + base64.b64encode(login.encode()).decode()
+
+
+def posted(harness, event, authorization=None):
+    if authorization is None:
+        authorization = basic(
+            "{webhookUsername}:{webhookPassword}".format(**json.loads(harness.secrets["postmark"]))
+        )
+    post = Post("", {"authorization": authorization}, json.dumps(event).encode())
+    return read_post(harness.settings("postmark"), harness.context, post)
+
+
+def test_marketing_goes_on_the_broadcast_stream_and_the_rest_on_the_default(harness):
+    assert harness.deliver("postmark").payload["MessageStream"] == "outbound"
+    assert harness.deliver("postmark", marketing=True).payload["MessageStream"] == "broadcast"
+
+
+def test_a_comma_or_a_quote_in_a_name_makes_no_second_address(harness):
+    got = harness.deliver("postmark", sender='Birch, "B" Ltd <shop@example.com>')
+
+    assert got.payload["From"] == r'"Birch, \"B\" Ltd" <shop@example.com>'
+
+
+def test_a_message_over_ten_megabytes_is_rejected_without_blaming_the_address(harness):
+    large = harness.message("postmark", attachments=(File("a.pdf", "application/pdf", bytes(8 * 2**20)),))
+
+    assert harness.build("postmark").send(large) == Rejected("http_413")
+
+
+@pytest.mark.parametrize(
+    ("case", "to", "expected"),
+    [
+        ("recipients_inactive", "spam@example.com", Rejected("error:406", Reason.INVALID_ADDRESS)),
+        ("recipients_invalid", "invalid@localhost", Rejected("error:300:to", Reason.INVALID_ADDRESS)),
+        ("from_email_invalid", "to@example.com", Unavailable("error:300:from")),
+        ("reply_to_invalid", "to@example.com", Unavailable("error:300:reply-to")),
+        ("errorcode_300", "to@example.com", Rejected("error:300")),
+        ("mixed_response", "Spam@example.com", Rejected("inactive_recipient", Reason.INVALID_ADDRESS)),
+        ("mixed_response", "valid@example.com", Accepted("089dce03-feee-408e-9f0c-ee69bf1c5f35")),
+        ("mixed_response", "bounce@example.com", Accepted("089dce03-feee-408e-9f0c-ee69bf1c5f35")),
+        ("delivery_delayed_response", "to@example.com", Accepted("38360f97-ff7f-44b2-bcd1-5ea94ff2af00")),
+    ],
+)
+def test_each_published_answer_has_its_outcome(case, to, expected):
+    answer = sample("anymail-send-responses", case)
+
+    assert outcome_of(answer["status"], answer["body"], to) == expected
+
+
+@pytest.mark.parametrize(
+    ("code", "kind"),
+    [(code, Unavailable) for code in (400, 401, 405, 409, 412, 413, 1235)]
+    + [(code, Rejected) for code in (402, 403, 411)],
+)
+def test_a_fault_of_the_account_allows_another_provider_and_one_of_the_message_does_not(harness, code, kind):
+    harness.sandbox.fail("postmark", "reject", code=str(code))
+
+    assert harness.build("postmark").send(harness.message("postmark")) == kind(f"error:{code}")
+
+
+def test_a_200_that_is_not_postmarks_may_have_been_sent():
+    assert outcome_of(200, None, "to@example.com") == Unknown("no_message_id")
+
+
+BOUNCED = (ReceiptStatus.UNDELIVERED, Cause.HARD_BOUNCE)
+COMPLAINED = (ReceiptStatus.COMPLAINED, Cause.COMPLAINT)
+UNSUBSCRIBED = (ReceiptStatus.SENT, Cause.MARKETING_STOP)
+
+
+@pytest.mark.parametrize(
+    ("file", "case", "expected"),
+    [
+        ("vendor-events", "Delivery", (ReceiptStatus.DELIVERED, None)),
+        ("vendor-events", "Bounce", BOUNCED),
+        ("vendor-events", "SpamComplaint", COMPLAINED),
+        ("vendor-events", "SubscriptionChange", UNSUBSCRIBED),
+        ("vendor-events", "Open", None),
+        ("vendor-events", "Click", None),
+        ("anymail-events", "delivered_event", (ReceiptStatus.DELIVERED, None)),
+        ("anymail-events", "bounce_event", BOUNCED),
+        ("anymail-events", "spam_event", COMPLAINED),
+        ("anymail-events", "unsubscribe", UNSUBSCRIBED),
+        ("anymail-events", "bounce_unsubscribe_variant", UNSUBSCRIBED),
+        ("anymail-events", "subscription_change_bounce", BOUNCED),
+        ("anymail-events", "resubscribe", None),
+        ("anymail-events", "open_event", None),
+        ("anymail-events", "click_event", None),
+    ],
+)
+def test_each_published_event_has_its_receipt(harness, file, case, expected):
+    event = sample(file, case)
+
+    found = [(one.report, one.suppress, one.message_id) for one in posted(harness, event)]
+
+    assert found == ([(*expected, event["MessageID"])] if expected else [])
+
+
+def test_a_time_with_seven_decimals_and_an_offset_is_read(harness):
+    [receipt] = posted(harness, sample("anymail-events", "delivered_event"))
+
+    assert receipt.at == pytest.approx(1_406_914_090.273539, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("kind", "inactive", "expected"),
+    [
+        ("Transient", False, (ReceiptStatus.SENT, None)),
+        ("AutoResponder", False, (ReceiptStatus.SENT, None)),
+        ("SoftBounce", False, (ReceiptStatus.UNDELIVERED, None)),
+        ("ManuallyDeactivated", True, BOUNCED),
+        ("BadEmailAddress", False, BOUNCED),
+    ],
+)
+def test_only_a_bounce_that_is_final_drops_the_address(harness, kind, inactive, expected):
+    event = {"RecordType": "Bounce", "Type": kind, "Inactive": inactive, "Metadata": {"tidings_ref": "r1"}}
+
+    [receipt] = posted(harness, event)
+
+    assert (receipt.ref, receipt.report, receipt.suppress) == ("r1", *expected)
+
+
+@pytest.mark.parametrize("authorization", ["", "Basic", "Basic é", basic("tidings:wrong"), basic("tidings:")])
+def test_a_post_without_the_password_is_refused(harness, authorization):
+    with pytest.raises(BadSignature):
+        posted(harness, {"RecordType": "Delivery", "MessageID": "1"}, authorization)
+
+
+@pytest.mark.parametrize("login", [":", "None:None"])
+def test_until_a_password_is_set_every_post_is_refused(harness, login):
+    harness.secrets["postmark"] = json.dumps({"serverToken": "token"})
+
+    with pytest.raises(BadSignature):
+        posted(harness, {"RecordType": "Delivery", "MessageID": "1"}, basic(login))
+
+
+def test_a_body_that_is_not_an_event_is_named(harness):
+    with pytest.raises(Invalid, match="JSON object"):
+        posted(harness, [])

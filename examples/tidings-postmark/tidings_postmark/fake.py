@@ -1,0 +1,108 @@
+"""Postmark on loopback, for `tidings dev` and the tests."""
+
+import base64
+import json
+import re
+import secrets
+import uuid
+from datetime import UTC, datetime
+from email.utils import getaddresses
+from typing import Any, ClassVar
+
+from tidings.providers.api import fields
+from tidings.testing import Captured, FakeHttpProvider, Fault, Keys, Refused, Reply, Request, json_reply
+
+_MAX_BYTES = 10 * 1024 * 1024
+_STREAMS = ("outbound", "broadcast")
+
+
+class FakePostmark(FakeHttpProvider):
+    receipt_names: ClassVar = {
+        "sent": "Transient",
+        "delivered": "Delivery",
+        "failed": "SoftBounce",
+        "hard_bounce": "HardBounce",
+        "complaint": "SpamComplaint",
+    }
+    down_code = throttle_code = broken_code = "0"
+
+    def generate_keys(self) -> Keys:
+        login = {"webhookUsername": "tidings", "webhookPassword": secrets.token_hex(16)}
+        return Keys({"serverToken": str(uuid.uuid4()), **login})
+
+    def read(self, request: Request) -> Captured:
+        body = request.json()
+        to, stream = fields.text(body, "To"), fields.text(body, "MessageStream") or "outbound"
+        as_json = all(request.headers.get(name) == "application/json" for name in ("accept", "content-type"))
+        refusals = {
+            (404, "0"): (request.method, request.path) != ("POST", "/email"),
+            (401, "10"): request.headers.get("x-postmark-server-token") != self.keys.secret["serverToken"],
+            (413, "0"): len(request.body) > _MAX_BYTES,
+            (422, "409"): not as_json,
+            (422, "402"): not isinstance(body, dict),
+            (422, "1235"): stream not in (*_STREAMS, self.settings.stream, self.settings.broadcast_stream),
+        }
+        self.refuse_first(refusals, to)
+        if problem := _problem(body):
+            raise Refused(self.error(422, "300", problem), to)
+        headers = {item["Name"].lower(): item["Value"] for item in fields.items(body, "Headers")}
+        named = {"from": "From", "to": "To", "reply-to": "ReplyTo"}
+        return self.capture(
+            to,
+            ref=fields.ref(body, "Metadata", fields.REF),
+            subject=body.get("Subject"),
+            text=body.get("TextBody"),
+            html=body.get("HtmlBody"),
+            headers=headers | {name: body[key] for name, key in named.items() if key in body},
+            attachments=tuple(fields.text(file, "Name") for file in fields.items(body, "Attachments")),
+            payload=body,
+        )
+
+    def accepted(self, message: Captured) -> Reply:
+        answer = {"To": message.address, "SubmittedAt": self._time(), "MessageID": message.message_id}
+        return json_reply(200, {**answer, "ErrorCode": 0, "Message": "OK"})
+
+    def rejected(self, message: Captured, fault: Fault) -> Reply:
+        text = "" if fault.code else f"Invalid 'To' address: '{message.address}'."
+        return self.error(fault.status or 422, fault.code or "300", text)
+
+    def error(self, status: int, code: str, text: str = "") -> Reply:
+        number = int(code) if code.isdecimal() else 0
+        return json_reply(status, {"ErrorCode": number, "Message": text or "The request was refused."}, code)
+
+    def report(self, message: Captured, name: str) -> None:
+        event = {key: message.payload[key] for key in ("Metadata", "MessageStream") if key in message.payload}
+        event["MessageID"] = message.message_id
+        if name == "Delivery":
+            event |= {"RecordType": name, "Recipient": message.address, "DeliveredAt": self._time()}
+        else:
+            event |= {
+                "RecordType": name if name == "SpamComplaint" else "Bounce",
+                "Type": name,
+                "Email": message.address,
+                "BouncedAt": self._time(),
+                "Inactive": name in ("HardBounce", "SpamComplaint"),
+            }
+        login = "{webhookUsername}:{webhookPassword}".format(**self.keys.secret)
+        authorization = f"Basic {base64.b64encode(login.encode()).decode()}"
+        headers = {"content-type": "application/json", "authorization": authorization}
+        self.post_receipt(json.dumps(event).encode(), headers)
+
+    def _time(self) -> str:
+        """With seven decimals, as Postmark writes it."""
+        return datetime.fromtimestamp(self.now(), UTC).strftime("%Y-%m-%dT%H:%M:%S.%f0Z")
+
+
+def _problem(body: dict[str, Any]) -> str | None:
+    """The text of a 300."""
+    for key, name in (("From", "From"), ("To", "To"), ("ReplyTo", "Reply-To")):
+        addresses = [address for _, address in getaddresses([fields.text(body, key)])]
+        valid = addresses and all(re.fullmatch(r"[!-~]+@[\w-]+(\.[\w-]+)+", one) for one in addresses)
+        if not valid and (key in body or key != "ReplyTo"):
+            return f"Invalid '{name}' address: '{fields.text(body, key)}'."
+    if not body.get("TextBody") and not body.get("HtmlBody"):
+        return "Provide either email TextBody or HtmlBody or both."
+    metadata = body.get("Metadata") or {}
+    if len(metadata) > 10 or any(len(name) > 20 or len(str(value)) > 80 for name, value in metadata.items()):
+        return "Invalid metadata content."
+    return None
