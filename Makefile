@@ -3,6 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 LAYER_PINS := infra/tidings_cdk/layer-requirements.txt
 TWO_AT_ONCE := --numprocesses 2 --dist loadgroup
+SLOW := adapters e2e infra providers simulation
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --no-header --no-annotate
 
 # uv installs no bytecode. With this set, every program that a test starts would compile its libraries again.
@@ -23,7 +24,7 @@ test: node $(READY) ## Run every test
 	$(BIN)/pytest tests/e2e -m timed
 
 test-unit: $(READY) ## Run the tests that need no emulator
-	$(BIN)/pytest tests/unit
+	$(BIN)/pytest $(addprefix --ignore tests/,$(SLOW))
 
 lint: $(READY) ## Check style, types and the layers' imports
 	$(BIN)/ruff check .

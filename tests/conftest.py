@@ -28,5 +28,5 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     # A file's tests share fixtures. Those of tests/infra share synthesized stacks, and start emulators.
     for item in items:
-        group = "infra" if item.path.parent.name == "infra" else item.path.stem
+        group = "infra" if item.path.parent.name == "infra" else f"{item.path.parent.name}-{item.path.stem}"
         item.add_marker(pytest.mark.xdist_group(group))

@@ -4,14 +4,14 @@ from aws_cdk import aws_iam as iam
 from constructs import Construct
 
 from tidings.config.deployment import parameter_name
-from tidings.config.lanes import STATUS_FAILURES
+from tidings.config.lanes import STATUS_FAILURES, lanes_of
 from tidings.config.model import Config
 from tidings.core.store import Table
 from tidings_cdk.alarms import topic_name
 from tidings_cdk.apis import NOTIFICATION_ROUTES, HttpApi
 from tidings_cdk.bus import Bus
 from tidings_cdk.policy import allow, arn, reading_bucket
-from tidings_cdk.queues import Queues
+from tidings_cdk.queues import OWNER_TAG, Queues
 from tidings_cdk.storage import Storage
 
 # What `tidings doctor` reads. Most of it describes the account, and has no resource to name.
@@ -37,7 +37,7 @@ _MOVE = ["sqs:DeleteMessage", "sqs:PurgeQueue", "sqs:SendMessage", "sqs:StartMes
 
 
 class Access(Construct):
-    """A managed policy holds 6,144 characters, so one pattern stands for a queue with its DLQs."""
+    """A managed policy holds 6,144 characters, so one pattern stands for a channel's lanes and their DLQs."""
 
     def __init__(
         self,
@@ -51,9 +51,11 @@ class Access(Construct):
     ) -> None:
         super().__init__(scope, id)
         self._config, self._bus, self._http = config, bus, http
-        # `<name>-*` would be shorter still, but would take in the queues of `<name>-staging`.
-        all_queues = self._queue_arns(*(f"{name}*" for name in queues.work), STATUS_FAILURES)
-        dlqs = self._queue_arns(*(f"{name}-*dlq" for name in queues.work), STATUS_FAILURES)
+        # `<name>-*` would be shorter still, but would match the queues of `<name>-staging`.
+        groups = {lane.name: f"{lane.group}-" for lane in lanes_of(config)}
+        prefixes = dict.fromkeys(groups.get(name, name) for name in queues.work)
+        all_queues = [f"{prefix}*" for prefix in prefixes]
+        dlqs = [f"{prefix}*-dlq" for prefix in prefixes]
         topics = [arn("sns", topic_name(config)), *filter(None, [config.alarm_topic_arn])]
 
         self.producer = self._policy("Producer", "Send notifications through", self.sending())
@@ -63,8 +65,8 @@ class Access(Construct):
             [
                 self._discovering(),
                 storage.on_every_table(writing=False),
-                allow(["sqs:GetQueueAttributes"], all_queues),
-                allow(_PEEK, dlqs),
+                self._on_queues(["sqs:GetQueueAttributes"], all_queues),
+                self._on_queues(_PEEK, dlqs),
                 allow(["kms:Decrypt"], [queues.key.key_arn]),
                 allow(["cloudwatch:GetMetricData"], ["*"]),
             ],
@@ -76,7 +78,7 @@ class Access(Construct):
                 self._discovering(),
                 storage.on_every_table(writing=True),
                 storage.scanning(Table.PEOPLE),
-                allow(["sqs:GetQueueAttributes", *_PEEK, *_MOVE], all_queues),
+                self._on_queues(["sqs:GetQueueAttributes", *_PEEK, *_MOVE], all_queues),
                 queues.using_key(),
                 reading_bucket(storage.bucket.bucket_name),
                 allow(
@@ -98,8 +100,12 @@ class Access(Construct):
     def _putting(self) -> iam.PolicyStatement:
         return allow(["events:PutEvents", "events:DescribeEventBus"], [self._bus.arn])
 
-    def _queue_arns(self, *patterns: str) -> list[str]:
-        return [arn("sqs", f"{self._config.name}-{pattern}") for pattern in patterns]
+    def _on_queues(self, actions: list[str], patterns: list[str]) -> iam.PolicyStatement:
+        name = self._config.name
+        statement = allow(actions, [arn("sqs", f"{name}-{each}") for each in [*patterns, STATUS_FAILURES]])
+        # An environment can be named for a channel, as `<name>-push` is. The tag keeps its queues out.
+        statement.add_condition("StringEqualsIfExists", {f"aws:ResourceTag/{OWNER_TAG}": name})
+        return statement
 
     def _policy(self, id: str, purpose: str, statements: list[iam.PolicyStatement]) -> iam.ManagedPolicy:
         return iam.ManagedPolicy(

@@ -98,7 +98,7 @@ def _libraries(interpreter: str | None) -> Path:
 
 
 def _install_packages(requirements: Sequence[str], target: Path) -> None:
-    """Installs them and their dependencies, less what the layer already has, whose versions they must accept."""
+    """With their dependencies, except the layer's own libraries, whose pinned versions they must accept."""
     names = [Requirement(text).name for text in requirements]
     failure = f"uv could not build provider_packages ({', '.join(names)}) for Lambda."
     # uv would reuse its build of a folder until pyproject.toml changed.

@@ -1,6 +1,6 @@
 """The queues, their dead-letter queues, and the key that encrypts them."""
 
-from aws_cdk import Aws, Duration, Fn, RemovalPolicy
+from aws_cdk import Aws, Duration, Fn, RemovalPolicy, Tags
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
 from aws_cdk import aws_sqs as sqs
@@ -12,6 +12,9 @@ from tidings.config.model import Config
 from tidings_cdk.policy import allow, allow_service
 from tidings_cdk.sizes import queue_sizes
 
+# On every queue. Its value is the deployment's name.
+OWNER_TAG = "tidings:deployment"
+
 
 class Queues(Construct):
     """`work`, `dlqs` and `target_dlqs` are keyed by the short name of the work queue, such as `sms-bulk`."""
@@ -19,6 +22,7 @@ class Queues(Construct):
     def __init__(self, scope: Construct, id: str, config: Config) -> None:
         super().__init__(scope, id)
         self._name = config.name
+        Tags.of(self).add(OWNER_TAG, config.name, include_resource_types=["AWS::SQS::Queue"])
         # EventBridge, SES and SNS cannot use the AWS-managed key, whose policy cannot be edited.
         self.key = kms.Key(
             self,

@@ -1,4 +1,4 @@
-"""The console's pages in Chromium. tests/unit/test_console.py has its guards."""
+"""The console's pages in Chromium. tests/cli/test_console.py has its guards."""
 
 import re
 import subprocess

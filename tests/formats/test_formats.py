@@ -14,8 +14,10 @@ from tidings.core import repository as documents
 from tidings.core.channel import Channel
 from tidings.core.store import StoreError, Table
 from tidings.core.time import DAY
+from tidings.core.tokens import BadToken
 from tidings.core.values import FORMAT, hashed
 from tidings.inbox.connections import Connections
+from tidings.inbox.items import ItemState
 
 
 @pytest.fixture(params=range(1, FORMAT + 1))
@@ -141,6 +143,18 @@ def test_receipts_and_links_that_were_sent_out_still_find_their_way_back(site, s
         "DELIVERED"
     }
     assert not site.services.users.get("ana").preferences.allows("marketing", Channel.EMAIL)
+
+
+def test_an_inbox_token_that_format_1_issued_opens_its_inbox_until_it_expires():
+    site = Site.restored(json.loads(Path(__file__).with_name("v1.json").read_text()))
+    token = json.loads(Path(__file__).with_name("v1-tokens.json").read_text())["inbox"]
+
+    items, _ = site.services.inbox_tokens.open(token).inbox.page(*ItemState, limit=10)
+
+    assert items and items == site.inbox("ana").page(*ItemState, limit=10)[0]
+    site.skip(601)
+    with pytest.raises(BadToken):
+        site.services.inbox_tokens.open(token)
 
 
 def test_a_published_template_can_be_rolled_back_and_its_layout_used(site):

@@ -77,3 +77,34 @@ class Synthesized:
             if self.text(item["Queues"][0]) == queue
         ]
         return policy["PolicyDocument"]["Statement"]
+
+    def size_of(self, policy):
+        """Its characters once deployed, in the partition and Region with the longest names."""
+        return len(json.dumps(self._at_longest(policy), separators=(",", ":")))
+
+    def _at_longest(self, value):
+        longest = {
+            "AWS::Partition": "aws-us-gov",
+            "AWS::Region": "ap-southeast-1",
+            "AWS::AccountId": "1" * 12,
+        }
+        place = "arn:aws-us-gov:{}:ap-southeast-1:111111111111:".format
+        match value:
+            case {"Fn::Join": [separator, parts]}:
+                return separator.join(map(self._at_longest, parts))
+            case {"Ref": id} | {"Fn::GetAtt": [id, _]}:
+                if id in self.of("AWS::DynamoDB::Table"):
+                    # CloudFormation names a table for the stack and the logical id, with a suffix.
+                    return f"{place('dynamodb')}table/{self.config.name}-{id}-{'x' * 13}"
+                properties = self.resources.get(id, {}).get("Properties", {})
+                if "QueueName" in properties:
+                    return place("sqs") + properties["QueueName"]
+                if isinstance(properties.get("LogGroupName"), str):
+                    return f"{place('logs')}log-group:{properties['LogGroupName']}:*"
+                # The longest of the others is the key's ARN.
+                return longest.get(id, "x" * 90)
+            case dict():
+                return {key: self._at_longest(item) for key, item in value.items()}
+            case list():
+                return [self._at_longest(item) for item in value]
+        return value

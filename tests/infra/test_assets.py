@@ -51,6 +51,40 @@ def test_bytecode_is_used_whatever_dates_the_files_have(layer):
         assert struct.unpack_from("<I", header, 4) == (UNCHECKED_HASH,)
 
 
+def package(folder, *dependencies):
+    (folder / "pigeon_post").mkdir(parents=True)
+    (folder / "pigeon_post" / "__init__.py").write_text("VERSION = 1")
+    build = '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n'
+    project = f'[project]\nname = "pigeon-post"\nversion = "1"\ndependencies = {json.dumps(dependencies)}'
+    (folder / "pyproject.toml").write_text(build + project)
+    return f"pigeon-post @ {folder.as_uri()}"
+
+
+def test_a_provider_package_goes_into_the_layer_as_it_is_now_with_what_the_layer_lacks(tmp_path):
+    requirement = package(tmp_path / "my provider", "tidings[runtime]", "pydantic", "iniconfig")
+
+    def built(name):
+        assets.write_layer(tmp_path / name, interpreter=None, libraries=False, requirements=[requirement])
+        return zipfile.ZipFile(tmp_path / name)
+
+    with built("first.zip") as first, built("second.zip"):
+        modules = {name.split("/")[1] for name in first.namelist() if ".dist-info/" not in name}
+        assert modules == {"tidings", "pigeon_post", "iniconfig"}
+        assert (tmp_path / "first.zip").read_bytes() == (tmp_path / "second.zip").read_bytes()
+    (tmp_path / "my provider" / "pigeon_post" / "__init__.py").write_text("VERSION = 2")
+    with built("third.zip") as third:
+        assert third.read("python/pigeon_post/__init__.py") == b"VERSION = 2"
+
+
+def test_a_provider_package_that_needs_another_version_of_the_layers_libraries_is_named(tmp_path):
+    requirement = package(tmp_path / "old", "pydantic<2")
+
+    with pytest.raises(assets.BuildError, match=r"(?s)pigeon-post.*pydantic"):
+        assets.write_layer(
+            tmp_path / "layer.zip", interpreter=None, libraries=False, requirements=[requirement]
+        )
+
+
 def test_equal_inputs_give_equal_bytes_so_that_nothing_is_deployed_twice(tmp_path):
     first, second = tmp_path / "first.zip", tmp_path / "second.zip"
     for archive in (first, second):

@@ -1,22 +1,16 @@
 """`tidings init`, `tidings dev` and the Makefile."""
 
-import json
-import os
 import shutil
 import signal
 import socket
 import subprocess
-import sys
-from contextlib import contextmanager
 
 import boto3
 import pytest
 import requests
 
-from tests.infra.programs import run, until
+from tests.infra.programs import TIDINGS, dev, run, until
 from tidings.adapters.project import load_project
-
-TIDINGS = [sys.executable, "-m", "tidings_cli"]
 
 
 @pytest.fixture
@@ -51,24 +45,6 @@ def descendants(pid):
 def alive(pids):
     rows = [line.split() for line in run("ps", "-A", "-o", "pid=,stat=").splitlines()]
     return {int(pid) for pid, state in rows if not state.startswith("Z")} & pids
-
-
-@contextmanager
-def dev(project, **environment):
-    announcement = project / ".tidings" / "local.json"
-    with subprocess.Popen(
-        [*TIDINGS, "dev", "--project", project],
-        env=os.environ | environment,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    ) as process:
-        try:
-            until(lambda: announcement.exists() or process.poll() is not None, seconds=180)
-            assert process.poll() is None, process.stdout.read()
-            yield process, json.loads(announcement.read_text())
-        finally:
-            process.kill()
 
 
 def client(service, facts):

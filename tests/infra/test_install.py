@@ -8,9 +8,11 @@ import sys
 import zipfile
 
 import pytest
+import requests
 from uv import find_uv_bin
 
-from tests.infra.programs import run
+from tests.infra.programs import dev, run, until
+from tests.support.stack import write_project
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -40,12 +42,12 @@ def wheel(clone, tmp_path_factory):
 
 @pytest.fixture
 def install(clone, tmp_path):
-    def into_a_new_environment(requirement):
+    def into_a_new_environment(*requirements):
         pins = tmp_path / "pins.txt"
         pins.write_text((clone / "requirements.txt").read_text().replace("-e .\n", ""))
         run(find_uv_bin(), "venv", "--python", sys.executable, tmp_path / "venv", cwd=tmp_path)
         target = ["--python", tmp_path / "venv", "--constraints", pins]
-        run(find_uv_bin(), "pip", "install", *target, requirement, cwd=tmp_path)
+        run(find_uv_bin(), "pip", "install", *target, *requirements, cwd=tmp_path)
         return tmp_path / "venv" / "bin"
 
     return into_a_new_environment
@@ -65,6 +67,42 @@ def test_an_install_can_init_run_the_demo_and_synthesize(source, wheel, clone, i
     assert len(list(project.glob("cdk.out/asset.*.zip"))) == 2
 
     assert "DELIVERED" in run(programs / "tidings", "demo", cwd=project)
+
+
+POSTMARK = """
+provider_packages = ["./tidings-postmark"]
+[[providers]]
+name = "postmark"
+type = "postmark"
+sender = "Shop <no-reply@example.com>"
+secret = "tidings/postmark"
+rate = 10
+[categories.orders]
+"""
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_install_runs_dev_sends_once_through_another_package_and_opens_the_console(
+    source, wheel, clone, install, tmp_path
+):
+    url = wheel.as_uri() if source == "wheel" else f"git+{clone.as_uri()}"
+    note = 'category = "orders"\nemail = { subject = "Hello", text = "Hello" }'
+    project = write_project(tmp_path / "project", POSTMARK, {"NOTE": note})
+    example = shutil.copytree(clone / "examples" / "tidings-postmark", project / "tidings-postmark")
+    tidings = install(f"tidings[all] @ {url}", example) / "tidings"
+    send = [tidings, "send", "--local", "--id", "n1", "--template", "NOTE", "--email", "ana@example.com"]
+
+    with dev(project, [tidings]) as (_, facts), browser_page() as page:
+        run(*send, "--wait", cwd=project)
+        run(*send, "--wait", cwd=project)
+        until(lambda: "DELIVERED" in run(tidings, "status", "--local", "n1", cwd=project))
+        page.goto(facts["consoleUrl"])
+        page.get_by_text("postmark").first.wait_for()
+        calls = requests.get(facts["sandboxUrl"] + "/calls").json()
+
+    assert [(call["provider"], call["address"], call["answer"]) for call in calls] == [
+        ("postmark", "ana@example.com", "accepted")
+    ]
 
 
 def test_the_wheel_holds_every_file_of_the_consoles_pages(wheel, clone):

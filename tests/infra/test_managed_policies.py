@@ -1,7 +1,6 @@
 """The three managed policies, as synthesized. tests/e2e/test_access.py runs commands under them."""
 
 import fnmatch
-import json
 import re
 
 import pytest
@@ -10,27 +9,8 @@ from tests.infra.synthesized import listed
 
 
 def test_each_managed_policy_fits_in_the_size_that_iam_allows(largest):
-    longest = {"AWS::Partition": "aws-us-gov", "AWS::Region": "ap-southeast-1", "AWS::AccountId": "1" * 12}
-    place = "arn:aws-us-gov:dynamodb:ap-southeast-1:111111111111:table/"
-
-    def resolved(value):
-        match value:
-            case {"Fn::Join": [separator, parts]}:
-                return separator.join(map(resolved, parts))
-            case {"Ref": id} | {"Fn::GetAtt": [id, _]}:
-                if id in largest.of("AWS::DynamoDB::Table"):
-                    # CloudFormation names a table for the stack and the logical id, with a suffix.
-                    return f"{place}{largest.config.name}-{id}-{'x' * 13}"
-                # The longest of the others is the key's ARN.
-                return longest.get(id, "x" * 90)
-            case dict():
-                return {key: resolved(item) for key, item in value.items()}
-            case list():
-                return [resolved(item) for item in value]
-        return value
-
     policies = largest.of("AWS::IAM::ManagedPolicy").values()
-    sizes = [len(json.dumps(resolved(each["PolicyDocument"]), separators=(",", ":"))) for each in policies]
+    sizes = [largest.size_of(each["PolicyDocument"]) for each in policies]
     assert len(sizes) == 3
     assert max(sizes) <= 6144
 
@@ -88,3 +68,14 @@ def test_a_policy_covers_its_own_queues_and_none_of_another_environment(largest,
 
     assert len(covered(largest.config.name)) == len(largest.queues)
     assert not covered(f"{largest.config.name}-staging")
+
+
+@pytest.mark.parametrize("policy", ["Operator", "Support"])
+def test_a_tag_keeps_out_an_environment_that_is_named_for_a_channel(largest, policy):
+    [document] = [each for id, each in largest.of("AWS::IAM::ManagedPolicy").items() if policy in id]
+    on_queues = [each for each in document["PolicyDocument"]["Statement"] if "sqs:" in str(each["Action"])]
+    ours = {"StringEqualsIfExists": {"aws:ResourceTag/tidings:deployment": largest.config.name}}
+
+    assert on_queues and all(statement["Condition"] == ours for statement in on_queues)
+    for queue in largest.queues.values():
+        assert {"Key": "tidings:deployment", "Value": largest.config.name} in queue["Tags"]

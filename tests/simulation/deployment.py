@@ -126,7 +126,7 @@ class Deployment:
     def _owned_by(self, queue, body):
         if queue in (RECEIPTS, SWEEPER):
             return None
-        return (_notification_id(body), None if queue == ROUTER else self._lanes[queue].channel)
+        return (_notification_id(body), None if queue == ROUTER else self._lanes[queue].channels[0])
 
     def _delete(self, queue, message):
         # SQS now and then delivers a message again after its deletion.

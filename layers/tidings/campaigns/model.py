@@ -178,6 +178,7 @@ class Page(NamedTuple):
     next: Cursor
 
 
+@impersonal("it holds counts, hashed keys, and the lines and reasons of bad rows")
 @dataclass(frozen=True)
 class Task:
     """A chain of feeder messages, each of which takes one turn under a lease and sends the next."""

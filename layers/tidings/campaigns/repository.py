@@ -6,17 +6,21 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, NewType
 
 from tidings.campaigns.control import KEPT, CampaignControl, CampaignState, campaign_partition, control_key
 from tidings.campaigns.model import WATCH, Campaign, Task
 from tidings.config.lanes import FEEDER
 from tidings.core.channel import Channel
+from tidings.core.personal_data import impersonal
 from tidings.core.ports import LONGEST_DELAY, Queues, Runtime
 from tidings.core.repository import Repository
 from tidings.core.store import Key, Store, Table
 from tidings.core.time import sortable
 from tidings.core.values import hashed
+
+_ListedId = NewType("_ListedId", str)
+impersonal("it is a campaign's id")(_ListedId)
 
 _LIST = "campaigns"
 _TASK = "task#"
@@ -79,14 +83,16 @@ class CampaignRepository:
 
         self._campaigns = Repository(store, runtime, Campaign, expires=kept)
         self._controls = Repository(store, runtime, CampaignControl, expires=kept)
-        self._listed = Repository(store, runtime, str, expires=kept)
+        self._listed = Repository(store, runtime, _ListedId, expires=kept)
         self.tasks = Repository(store, runtime, Task, expires=kept)
 
     def create(self, campaign: Campaign) -> Campaign:
         """Gives the campaign that has this id, which may be an earlier one."""
         kept = self._campaigns.change(_campaign_key(campaign.id), lambda kept: kept or campaign).value
         kept = kept or campaign
-        self._listed.set(Key(Table.CONTROL, _LIST, sortable(kept.created_at) + hashed(kept.id)), kept.id)
+        self._listed.set(
+            Key(Table.CONTROL, _LIST, sortable(kept.created_at) + hashed(kept.id)), _ListedId(kept.id)
+        )
         return kept
 
     def campaign(self, campaign_id: str) -> Campaign | None:

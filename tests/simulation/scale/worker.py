@@ -87,7 +87,7 @@ class _Invocation:
         lane, now = self._lane, self._clock.time
         target = lane.rows.get(message.body, Target())
         wait = math.ceil(max((target.due_at or 0) - now, 0))
-        if target.spent or (wait and failed):
+        if target.exhausted or (wait and failed):
             lane.queue.hide(message, wait)
         elif message.body + self._life <= now:
             lane.expired += 1

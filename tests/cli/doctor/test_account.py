@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.unit.doctor.stubs import ACCOUNT, SES, TWILIO, arn, concern, levels
+from tests.cli.doctor.stubs import ACCOUNT, SES, TWILIO, arn, concern, levels
 from tidings.config.model import Config
 from tidings_cdk.sizes import reservations
 

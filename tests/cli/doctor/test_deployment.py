@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.cli.doctor.stubs import ACCOUNT, EUM, SES, SNS, arn, concern, levels
 from tests.support.world import World
-from tests.unit.doctor.stubs import ACCOUNT, EUM, SES, SNS, arn, concern, levels
 from tidings.config.model import Config
 from tidings.ratelimit.breaker import set_paused
 from tidings_cdk.alarms import alarms_of

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.cli.doctor.stubs import ACCOUNT
 from tests.support.stack import write_project
 from tests.support.world import World
-from tests.unit.doctor.stubs import ACCOUNT
 from tidings.channels.outcome import Accepted, Rejected
 from tidings.channels.receipt import Receipt, ReceiptStatus
 from tidings.core.channel import Channel

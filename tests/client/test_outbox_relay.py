@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 from botocore.exceptions import ClientError
 
+from tests.client.test_client import OURS, Aws, request
 from tests.support.world import World
-from tests.unit.test_client import OURS, Aws, request
 from tidings.client import outbox_item
 from tidings.core.time import DAY, iso
 from tidings_cdk import outbox_relay

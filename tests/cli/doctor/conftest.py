@@ -1,6 +1,6 @@
 import pytest
 
-from tests.unit.doctor.stubs import Aws
+from tests.cli.doctor.stubs import Aws
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.unit.doctor.stubs import ACCOUNT, EUM, SES, SNS, arn, concern, levels
+from tests.cli.doctor.stubs import ACCOUNT, EUM, SES, SNS, arn, concern, levels
 
 
 def ses_account(rate=14.0, most=50_000.0, sent=0.0, **more):

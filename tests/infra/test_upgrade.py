@@ -1,0 +1,40 @@
+"""A deploy over format 1 replaces no table, queue, bucket, key or secret.
+
+format_1_resources.json holds those resources as commit 9a8ff6b synthesized them for the two configs in
+configs.py. It is never edited.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+RELEASED = json.loads(Path(__file__).with_name("format_1_resources.json").read_text())
+# Any other property must stay as it was. Add one only if CloudFormation documents it as "No interruption".
+UPDATED_IN_PLACE = {"Tags", "KeyPolicy"}
+
+
+def differences(old, new):
+    def fixed(resource):
+        properties = {k: v for k, v in resource.get("Properties", {}).items() if k not in UPDATED_IN_PLACE}
+        return {key: resource.get(key) for key in ("Type", "Condition", "DeletionPolicy")} | properties
+
+    found = []
+    for id, resource in old.items():
+        before, after = fixed(resource), fixed(new.get(id, {}))
+        found += [f"{id}.{key}" for key in sorted(before | after) if before.get(key) != after.get(key)]
+    return found
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_a_deploy_over_format_1_replaces_nothing_that_holds_data(name, request):
+    assert len({resource["Type"] for resource in RELEASED[name].values()}) == 5
+    assert differences(RELEASED[name], request.getfixturevalue(name).resources) == []
+
+
+def test_a_renamed_queue_and_a_moved_resource_are_noticed():
+    old = {"Queue": {"Type": "AWS::SQS::Queue", "Properties": {"QueueName": "a"}}}
+    renamed = {"Queue": {"Type": "AWS::SQS::Queue", "Properties": {"QueueName": "b"}}}
+
+    assert differences(old, renamed) == ["Queue.QueueName"]
+    assert "Queue.Type" in differences(old, {"Moved": old["Queue"]})
