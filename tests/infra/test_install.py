@@ -12,6 +12,7 @@ import requests
 from uv import find_uv_bin
 
 from tests.infra.programs import dev, run, until
+from tests.support.browser import open_page
 from tests.support.stack import write_project
 
 pytestmark = pytest.mark.timeout(600)
@@ -92,7 +93,7 @@ def test_an_install_runs_dev_sends_once_through_another_package_and_opens_the_co
     tidings = install(f"tidings[all] @ {url}", example) / "tidings"
     send = [tidings, "send", "--local", "--id", "n1", "--template", "NOTE", "--email", "ana@example.com"]
 
-    with dev(project, [tidings]) as (_, facts), browser_page() as page:
+    with dev(project, [tidings]) as (_, facts), open_page() as page:
         run(*send, "--wait", cwd=project)
         run(*send, "--wait", cwd=project)
         until(lambda: "DELIVERED" in run(tidings, "status", "--local", "n1", cwd=project))

@@ -11,7 +11,7 @@ import tidings
 from tests.formats import record
 from tests.formats.site import Site
 from tests.support.world import World
-from tidings.core.personal_data import IMPERSONAL
+from tidings.core.impersonal import IMPERSONAL
 
 ROOT = Path(tidings.__file__).parents[2]
 SOURCE = [path for top in ("layers", "functions", "infra") for path in (ROOT / top).rglob("*.py")]

@@ -13,7 +13,7 @@ from tidings.core.channel import Channel
 from tidings.core.parsing import Settings
 from tidings.core.values import Priority
 from tidings.notifications.request import REQUESTED, Request
-from tidings.policy.caps import default_caps
+from tidings.policy.model import default_caps
 from tidings.providers.registry import provider_spec
 from tidings.templates.model import Template
 from tidings_cli.schemas.generator import Generator

@@ -2,10 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from enum import StrEnum, auto
 
-from tidings.core.personal_data import impersonal
+from tidings.campaigns.state import CampaignControl, CampaignState
 from tidings.core.ports import Runtime
 from tidings.core.repository import Repository
 from tidings.core.status import Reason, Status
@@ -19,21 +17,6 @@ from tidings.notifications.job import Job
 _SHARDS = 16
 # Longer than a campaign can be scheduled ahead.
 KEPT = 400 * DAY
-
-
-class CampaignState(StrEnum):
-    RUNNING = auto()
-    PAUSED = auto()
-    CANCELLED = auto()
-
-
-@impersonal("it holds a campaign's state")
-@dataclass(frozen=True)
-class CampaignControl:
-    setting: CampaignState
-    why: str = ""  # Given only when the campaign stopped itself.
-    # The shares of bounces and complaints up to which an operator has let it go on.
-    tolerated: dict[str, float] = field(default_factory=dict)
 
 
 def campaign_partition(campaign_id: str) -> str:

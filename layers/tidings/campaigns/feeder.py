@@ -11,13 +11,23 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from tidings.campaigns.control import CampaignControl, CampaignState
 from tidings.campaigns.counts import drained, pause_reason, rates_over_limit
 from tidings.campaigns.lease import Lease, LeaseLost
 from tidings.campaigns.messages import Addressing
-from tidings.campaigns.model import SURVEY, WATCH, Campaign, Member, Task, bad_rows, queue_of, upload_prefix
-from tidings.campaigns.repository import CampaignSnapshot, FeederMessage
+from tidings.campaigns.model import (
+    SURVEY,
+    WATCH,
+    Campaign,
+    CampaignSnapshot,
+    Member,
+    Task,
+    bad_rows,
+    queue_of,
+    upload_prefix,
+)
+from tidings.campaigns.repository import FeederMessage
 from tidings.campaigns.service import Campaigns
+from tidings.campaigns.state import CampaignControl, CampaignState
 from tidings.config.model import Config
 from tidings.core.channel import Channel
 from tidings.core.metrics import Metric

@@ -1,17 +1,20 @@
 """A campaign: what was asked for, who it goes to, and how far each of its tasks has got."""
 
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import Field, StrictBool, field_validator, model_validator
 
+from tidings.campaigns.state import CampaignControl
 from tidings.channels.address_kind import AddressKind
 from tidings.channels.registry import spec_of
 from tidings.config.lanes import Lane
 from tidings.config.model import Config
 from tidings.core.channel import Channel, Channels
+from tidings.core.impersonal import impersonal
 from tidings.core.parsing import Document, FieldError, Invalid, check_limits, nearest
-from tidings.core.personal_data import impersonal
 from tidings.core.time import Instant
 from tidings.core.values import Id, Priority, hashed
 from tidings.notifications.request import FURTHEST_SEND
@@ -199,3 +202,26 @@ class Task:
     # The watch's digest of the counts, and since when they have been so.
     counts: str = ""
     counts_since: float = 0
+
+
+@dataclass(frozen=True)
+class CampaignSnapshot:
+    campaign: Campaign
+    control: CampaignControl
+    tasks: Mapping[str, Task]
+
+    @property
+    def parts(self) -> list[Task]:
+        return [self.tasks.get(name, Task()) for name in self.campaign.part_names]
+
+    @property
+    def all_fed(self) -> bool:
+        return all(part.done_at for part in self.parts)
+
+    @property
+    def fed(self) -> Counter[Channel]:
+        return sum((Counter(part.fed) for part in self.parts), Counter())
+
+    @property
+    def ended_at(self) -> float | None:
+        return self.tasks.get(WATCH, Task()).done_at

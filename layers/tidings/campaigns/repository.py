@@ -2,17 +2,15 @@
 
 import json
 import math
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, NewType
 
-from tidings.campaigns.control import KEPT, CampaignControl, CampaignState, campaign_partition, control_key
-from tidings.campaigns.model import WATCH, Campaign, Task
+from tidings.campaigns.control import KEPT, campaign_partition, control_key
+from tidings.campaigns.model import Campaign, CampaignSnapshot, Task
+from tidings.campaigns.state import CampaignControl, CampaignState
 from tidings.config.lanes import FEEDER
-from tidings.core.channel import Channel
-from tidings.core.personal_data import impersonal
+from tidings.core.impersonal import impersonal
 from tidings.core.ports import LONGEST_DELAY, Queues, Runtime
 from tidings.core.repository import Repository
 from tidings.core.store import Key, Store, Table
@@ -40,29 +38,6 @@ class FeederMessage(NamedTuple):
     def decode(cls, body: str) -> "FeederMessage":
         data = json.loads(body)
         return cls(data["campaignId"], data["task"], data["turn"])
-
-
-@dataclass(frozen=True)
-class CampaignSnapshot:
-    campaign: Campaign
-    control: CampaignControl
-    tasks: Mapping[str, Task]
-
-    @property
-    def parts(self) -> list[Task]:
-        return [self.tasks.get(name, Task()) for name in self.campaign.part_names]
-
-    @property
-    def all_fed(self) -> bool:
-        return all(part.done_at for part in self.parts)
-
-    @property
-    def fed(self) -> Counter[Channel]:
-        return sum((Counter(part.fed) for part in self.parts), Counter())
-
-    @property
-    def ended_at(self) -> float | None:
-        return self.tasks.get(WATCH, Task()).done_at
 
 
 def _campaign_key(campaign_id: str) -> Key:

@@ -4,13 +4,14 @@ import math
 from dataclasses import replace
 
 from tidings.campaigns.audiences import Audiences
-from tidings.campaigns.control import CampaignControl, CampaignCounters, CampaignState
+from tidings.campaigns.control import CampaignCounters
 from tidings.campaigns.counts import Counts, rates_over_limit
 from tidings.campaigns.model import (
     MOST_PARTS,
     SURVEY,
     WATCH,
     Campaign,
+    CampaignSnapshot,
     Cursor,
     Definition,
     Member,
@@ -19,7 +20,8 @@ from tidings.campaigns.model import (
     no_template,
     planned,
 )
-from tidings.campaigns.repository import CampaignRepository, CampaignSnapshot
+from tidings.campaigns.repository import CampaignRepository
+from tidings.campaigns.state import CampaignControl, CampaignState
 from tidings.campaigns.trial_render import TrialRender
 from tidings.campaigns.views import CampaignPage, CampaignView, campaign_view, status_of
 from tidings.config.model import Config

@@ -5,10 +5,9 @@ from collections import Counter
 from enum import StrEnum
 from typing import Any
 
-from tidings.campaigns.control import CampaignState
 from tidings.campaigns.counts import SENT, SKIPPED, Counts
-from tidings.campaigns.model import SURVEY, Task
-from tidings.campaigns.repository import CampaignSnapshot
+from tidings.campaigns.model import SURVEY, CampaignSnapshot, Task
+from tidings.campaigns.state import CampaignState
 from tidings.config.model import Config
 from tidings.core.channel import Channel
 from tidings.core.status import Status

@@ -5,22 +5,9 @@ Every kind of stored item is either in the `kinds` of some `PersonalData`, or ma
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from tidings.core.store import Item
-
-T = TypeVar("T")
-
-# The kinds of item that an erasure leaves alone, each with the reason.
-IMPERSONAL: dict[object, str] = {}
-
-
-def impersonal(reason: str) -> Callable[[T], T]:
-    def mark(kind: T) -> T:
-        IMPERSONAL[kind] = reason
-        return kind
-
-    return mark
 
 
 @dataclass(frozen=True)

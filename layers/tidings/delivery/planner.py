@@ -19,9 +19,8 @@ from tidings.notifications.delivery import Delivery
 from tidings.notifications.job import Job
 from tidings.notifications.recipient import Recipient
 from tidings.notifications.request import Attachment
-from tidings.policy.caps import caps_of
-from tidings.policy.dedupe import DedupeWindow
 from tidings.policy.fallback import fallback_decision
+from tidings.policy.model import DedupeWindow, caps_of
 from tidings.policy.permission import refusal
 from tidings.policy.quiet_hours import quiet_hold
 from tidings.templates import probe

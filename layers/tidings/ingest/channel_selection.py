@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from tidings.config.model import Config
 from tidings.core.channel import Channel
-from tidings.core.personal_data import impersonal
+from tidings.core.impersonal import impersonal
 from tidings.core.ports import Runtime
 from tidings.core.repository import Repository, Snapshot
 from tidings.core.store import Key, Store, Table

@@ -10,7 +10,7 @@ from tidings.core.ports import Runtime
 from tidings.core.repository import every_entry
 from tidings.core.store import Index, Item, Key, Store
 from tidings.notifications.delivery import Delivery
-from tidings.notifications.rejected import RejectedRequest
+from tidings.notifications.rejected_request import RejectedRequest
 from tidings.notifications.repository import DeliveryRepository, is_delivery, partition
 from tidings.users.suppression_list import Suppressions
 

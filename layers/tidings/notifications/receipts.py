@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from tidings.channels.receipt import Consent, Feedback, Receipt
 from tidings.core.channel import Channel
+from tidings.core.impersonal import impersonal
 from tidings.core.metrics import Metric
-from tidings.core.personal_data import impersonal
 from tidings.core.ports import Runtime, Telemetry
 from tidings.core.repository import Repository, Snapshot
 from tidings.core.store import Key, Store, Table

@@ -2,7 +2,6 @@
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass
 
 from tidings.config.model import Config
 from tidings.core.channel import Channel
@@ -16,23 +15,10 @@ from tidings.core.values import checked_id, hashed
 from tidings.notifications.decisions import Fault
 from tidings.notifications.delivery import fault_wait
 from tidings.notifications.job import read_body
+from tidings.notifications.rejected_request import RejectedRequest
 from tidings.notifications.repository import history_index_keys
 
 REJECTED_SK = "problem"
-
-
-@dataclass(frozen=True)
-class RejectedRequest:
-    notification_id: str
-    reason: Reason
-    detail: str
-    at: float
-    attempts: int
-    final: bool
-    channels: tuple[Channel, ...] = ()
-    template: str | None = None
-    user_id: str | None = None
-    trace_id: str | None = None
 
 
 def rejected_key(notification_id: str) -> Key:

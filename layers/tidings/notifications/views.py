@@ -11,7 +11,7 @@ from tidings.core.time import iso, optional_iso
 from tidings.core.values import Priority
 from tidings.core.views import View
 from tidings.notifications.delivery import Delivery
-from tidings.notifications.rejected import RejectedRequest
+from tidings.notifications.rejected_request import RejectedRequest
 from tidings.notifications.target import Target
 from tidings.users.views import device_fields
 

@@ -3,15 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tidings.channels.registry import spec_of
-from tidings.config.caps import Cap, cap_key
-from tidings.config.model import Config
-from tidings.core.channel import Channel
-from tidings.core.personal_data import impersonal
+from tidings.config.caps import Cap
+from tidings.core.impersonal import impersonal
 from tidings.core.ports import Runtime
 from tidings.core.repository import Repository
 from tidings.core.store import Key, Store, Table
-from tidings.core.values import Priority, hashed
+from tidings.core.values import hashed
 
 
 @impersonal("it holds hashes only, and lasts for the longest window")
@@ -19,16 +16,6 @@ from tidings.core.values import Priority, hashed
 class _Counted:
     sends: dict[str, float]
     until: float
-
-
-def default_caps(channel: Channel, priority: Priority) -> tuple[str, ...]:
-    spec = spec_of(channel)
-    cap = spec.default_critical_cap if priority is Priority.CRITICAL else spec.default_cap
-    return (cap,) if cap else ()
-
-
-def caps_of(config: Config, channel: Channel, priority: Priority) -> tuple[Cap, ...]:
-    return tuple(map(Cap.read, config.caps.get(cap_key(channel, priority), default_caps(channel, priority))))
 
 
 class CapCounters:

@@ -1,18 +1,13 @@
 """Dedupe windows. A window names the notification that holds it, so a retry is not its own duplicate."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from tidings.core.personal_data import impersonal
+from tidings.core.impersonal import impersonal
 from tidings.core.ports import Runtime
 from tidings.core.repository import Repository, Snapshot
 from tidings.core.store import Key, Store, Table
 from tidings.core.values import hashed
-
-
-class DedupeWindow(NamedTuple):
-    group: tuple[str, ...]  # The person, channel, template and key.
-    seconds: float
+from tidings.policy.model import DedupeWindow
 
 
 @impersonal("its key is a hash, and it lasts for the window")

@@ -13,7 +13,7 @@ from typing import Any
 from tidings.config.lanes import Lane
 from tidings.config.model import Config
 from tidings.core.channel import Channel
-from tidings.core.personal_data import impersonal
+from tidings.core.impersonal import impersonal
 from tidings.core.ports import LONGEST_DELAY, Queues, Runtime
 from tidings.core.repository import PAGE, Repository, Snapshot
 from tidings.core.status import Reason, Status

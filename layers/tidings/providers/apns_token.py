@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from pydantic import BeforeValidator
 
 from tidings.channels.outcome import Unavailable
-from tidings.core.personal_data import impersonal
+from tidings.core.impersonal import impersonal
 from tidings.core.repository import Repository
 from tidings.core.store import Key, StoreError, Table
 from tidings.core.time import MINUTE

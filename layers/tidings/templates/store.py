@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from tidings.config.model import Config
+from tidings.core.impersonal import impersonal
 from tidings.core.parsing import Invalid, nearest
-from tidings.core.personal_data import impersonal
 from tidings.core.ports import Runtime
 from tidings.core.repository import Repository, every_item
 from tidings.core.store import Item, Key, Store, Table

@@ -1,0 +1,21 @@
+"""Whether a campaign is running. Kept apart from its model, because every worker imports it."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+
+from tidings.core.impersonal import impersonal
+
+
+class CampaignState(StrEnum):
+    RUNNING = auto()
+    PAUSED = auto()
+    CANCELLED = auto()
+
+
+@impersonal("it holds a campaign's state")
+@dataclass(frozen=True)
+class CampaignControl:
+    setting: CampaignState
+    why: str = ""  # Given only when the campaign stopped itself.
+    # The shares of bounces and complaints up to which an operator has let it go on.
+    tolerated: dict[str, float] = field(default_factory=dict)
