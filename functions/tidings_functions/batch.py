@@ -1,4 +1,4 @@
-"""Powertools' partial batch response, with the records handled side by side."""
+"""Powertools' partial batch response, with the records handled concurrently."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -35,13 +35,13 @@ def received(record: dict[str, Any]) -> QueueMessage:
 def process(
     event: dict[str, Any], queue: str, handle: Callable[[dict[str, Any]], MessageResult | None]
 ) -> dict[str, Any]:
-    """A record that raises comes back when its visibility runs out, and its neighbours are not affected."""
+    """A record that raises is redelivered after its visibility timeout; the others are not affected."""
 
     def handle_record(record: SQSRecord) -> None:
         try:
-            verdict = handle(record.raw_event)
-            if isinstance(verdict, Retry):
-                system().queues.hide(queue, record.receipt_handle, verdict.delay)
+            result = handle(record.raw_event)
+            if isinstance(result, Retry):
+                system().queues.hide(queue, record.receipt_handle, result.delay)
         except Exception as error:
             ids = extract_ids(record.body)[0]
             log_failure(
@@ -51,7 +51,7 @@ def process(
                 traceId=ids.get("traceId"),
             )
             raise
-        if isinstance(verdict, Retry):
+        if isinstance(result, Retry):
             raise _FailedAttempt
 
     processor = _Concurrent(EventType.SQS, raise_on_entire_batch_failure=False)

@@ -1,4 +1,4 @@
-"""Campaigns on AWS. They are kept out of `System`, so that no worker pays to import them."""
+"""Builds the campaign service on AWS. It is kept out of `System`, so that workers do not import it."""
 
 from functools import partial
 

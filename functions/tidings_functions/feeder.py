@@ -1,4 +1,4 @@
-"""Takes one turn of one campaign's task for each message."""
+"""The function behind the feeder's queue. Each message runs one turn (a step) of one campaign's task."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What every route shares: reading ids and bodies, and answering a refusal with a problem document."""
+"""Code that every route shares: parsing ids and bodies, and turning errors into problem documents."""
 
 import base64
 import json
@@ -33,7 +33,7 @@ PAGING = {
     "limit": Annotated[int, Field(ge=1, le=_LARGEST_PAGE, description=f"By default {_PAGE}.")],
     "next": Annotated[str, Field(description="The `next` of the page before.")],
 }
-_PASSING = (StoreError, NotPublished, QueueError, SecretUnavailable, BotoCoreError, ClientError)
+_TRANSIENT = (StoreError, NotPublished, QueueError, SecretUnavailable, BotoCoreError, ClientError)
 
 
 class HttpError(Exception):
@@ -43,7 +43,7 @@ class HttpError(Exception):
 
 
 class Auth(Enum):
-    """What lets a caller in."""
+    """How a route authenticates its caller."""
 
     IAM = auto()
     INBOX_TOKEN = auto()
@@ -52,7 +52,7 @@ class Auth(Enum):
 
 @dataclass(frozen=True)
 class Operation:
-    """What a route takes and can answer. The OpenAPI document is made of these."""
+    """A route's inputs and possible responses. The OpenAPI document is generated from these."""
 
     method: str
     path: str
@@ -61,7 +61,7 @@ class Operation:
     status: int
     query: Mapping[str, Any]  # The type of each parameter.
     body: Any
-    gives: Any  # For a function whose return type says less.
+    gives: Any  # The response type, if the function's return annotation is less specific.
     refusals: tuple[int, ...]
 
 
@@ -81,7 +81,7 @@ class Routes(APIGatewayHttpRouter):
         gives: Any = None,
         refusals: tuple[int, ...] = (),
     ) -> Callable[[F], F]:
-        """Declares a route such as "GET /users/{id}". Its function gets each part of the path as an id."""
+        """Declares a route such as "GET /users/{id}". Path parameters reach its function as validated ids."""
         method, path = key.split()
 
         def declare(function: F) -> F:
@@ -106,7 +106,7 @@ class Routes(APIGatewayHttpRouter):
         return routed
 
     def _refuse_stray_query(self, operation: Operation) -> None:
-        """API Gateway cuts a path at an encoded "?". What is left names someone else, or another route."""
+        """API Gateway cuts a path at an encoded "?", so the rest could match another id or route."""
         given = self.current_event.raw_event.get("rawQueryString") or ""
         for pair in given.split("&") if given else ():
             if (name := unquote(pair.partition("=")[0])) not in operation.query:
@@ -208,6 +208,6 @@ class Api:
             )
             return problem(status, str(error), error.errors)
         log_failure(self.resolver.context["system"].telemetry, error)
-        if isinstance(error, _PASSING):
+        if isinstance(error, _TRANSIENT):
             return problem(503, "AWS did not answer; it is safe to send the same request again")
         return problem(500, "Tidings failed; its log has the place")

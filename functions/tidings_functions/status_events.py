@@ -1,4 +1,4 @@
-"""Puts each change of status on the bus. It reads the table's stream, so a crash elsewhere loses none."""
+"""Publishes each status change to the bus. It reads the table's stream, so a crash elsewhere loses none."""
 
 from typing import Any
 

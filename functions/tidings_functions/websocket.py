@@ -1,4 +1,4 @@
-"""The inbox's WebSocket. It only carries news outward, so all but the handshake is ignored."""
+"""The inbox's WebSocket. It only pushes updates to clients, so all but the handshake is ignored."""
 
 from typing import Any
 
@@ -18,18 +18,18 @@ def connect(event: dict[str, Any], services: Services) -> int:
     if origin is not None and not origin_allowed(origin, [*services.config.allowed_origins, *own]):
         return 403
     try:
-        visit = services.inbox_tokens.open((event.get("queryStringParameters") or {}).get("token", ""))
+        session = services.inbox_tokens.open((event.get("queryStringParameters") or {}).get("token", ""))
     except BadToken:
         return 401
     Connections(services.store, services.runtime).add(
-        visit.inbox.user, event["requestContext"]["connectionId"], expires_at=visit.expires_at
+        session.inbox.user, event["requestContext"]["connectionId"], expires_at=session.expires_at
     )
     return 200
 
 
 @flushing
 def handler(event: dict[str, Any], context: Any) -> dict[str, int]:
-    # `$disconnect` does not say whose connection it was: the next post, or the token's expiry, removes it.
+    # `$disconnect` does not name the user, so the next post or the token's expiry removes the connection.
     if event["requestContext"]["eventType"] != "CONNECT":
         return {"statusCode": 200}
     try:

@@ -1,4 +1,4 @@
-"""The one place where the services meet AWS."""
+"""The composition root: builds the services on the AWS adapters."""
 
 import os
 import threading
@@ -34,7 +34,7 @@ Handler = Callable[[dict[str, Any], Any], V]
 
 
 def _once(make: Callable[[K], V]) -> Callable[[K], V]:
-    """A cache in which threads that ask together wait for one answer."""
+    """A thread-safe cache: concurrent callers wait for one call to `make`."""
     lock, cached = threading.RLock(), cache(make)
 
     def get(key: K) -> V:
@@ -56,7 +56,7 @@ class _Bus:
 
 
 class System(Services):
-    """The services over one deployment. `client` makes an AWS client from a service's name."""
+    """The services for one deployment. `client` makes an AWS client from a service's name."""
 
     def __init__(
         self, deployment: Deployment, project: Project, client: Callable[[str], Any], telemetry: Telemetry
@@ -90,7 +90,7 @@ class System(Services):
 
 @cache
 def system() -> System:
-    """The system of the function that this process is."""
+    """This process's `System`, built from the function's environment and bundle."""
     deployment = Deployment.model_validate_json(os.environ[ENVIRONMENT_VARIABLE])
     bundle = Path(str(files("tidings_functions"))).with_name("bundle.json")
     project = Project.from_bundle(bundle.read_text(encoding="utf-8"), pin_types=True)
@@ -111,7 +111,7 @@ def flushing(handler: Handler[V]) -> Handler[V]:
 
 
 def log_failure(telemetry: Telemetry, error: BaseException, **fields: str | None) -> None:
-    """An exception's text can quote an address or content, so only its kind and its place are logged."""
+    """Logs only the exception's type and location, since its text can quote an address or content."""
     while inner := error.__cause__:
         error = inner
     place, trace = "", error.__traceback__

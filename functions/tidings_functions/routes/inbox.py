@@ -52,7 +52,7 @@ def _item(session: InboxSession, item_id: str) -> InboxItem:
 
 
 def _changed(session: InboxSession) -> Unread:
-    """Lets the user's other tabs and devices follow."""
+    """Notifies the user's other tabs and devices, and returns the unread count."""
     system = routes.system
     if url := system.deployment.websocket_callback_url:
         connections = Connections(system.store, system.runtime)

@@ -20,5 +20,5 @@ def create_inbox_token(id: str) -> InboxToken:
     if url is None:
         raise HttpError(404, 'there is no inbox; add a provider of type "inbox" to tidings.toml and deploy')
     token, expires_at = routes.system.inbox_tokens.issue(id)
-    # A browser can put no header on a handshake.
+    # The token goes in the URL, because a browser cannot set headers on a WebSocket handshake.
     return InboxToken(token=token, expires_at=iso(expires_at), websocket_url=f"{url}?token={token}")

@@ -1,4 +1,4 @@
-"""Sending, following and cancelling notifications."""
+"""Routes to send a notification, read its status and cancel it."""
 
 from typing import Annotated
 

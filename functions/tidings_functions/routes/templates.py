@@ -29,7 +29,7 @@ def publish_template(name: str) -> dict[str, Any]:
     """Publish a version: the keys of a template's file, as JSON."""
     body = routes.json_body(most=MAX_TEMPLATE_BYTES)
     if isinstance(body, dict):
-        # What a GET gave can be edited and put back.
+        # Ignore these keys, so that a GET response can be edited and PUT back.
         body = {key: value for key, value in body.items() if key not in ("name", "version")}
     return _view(name, routes.system.templates.publish(name, body))
 

@@ -1,4 +1,4 @@
-"""The link in a marketing email: a preference page, and RFC 8058's one click."""
+"""The unsubscribe link in a marketing email: a preference page, and RFC 8058 one-click unsubscribe."""
 
 from urllib.parse import parse_qs
 
@@ -34,10 +34,10 @@ def unsubscribe(token: str) -> Response[str]:
         raise TooLarge.at("", f"the body is {len(body):,} bytes, and the limit is {MAX_BYTES:,}")
     form = parse_qs(body.decode(errors="replace"))
     if "save" in form:
-        # Only what the person changed, so that a page left open undoes nothing that was chosen since.
+        # Save only the boxes that changed, so that a stale page does not undo later choices.
         on, was_on = set(form.get("on", ())), set(form.get("was", ()))
         subscriber.choose({name: name in on for name in on ^ was_on})
     else:
-        # However a mail program encodes its one click, the person has asked to stop.
+        # Any other POST is a one-click unsubscribe, however the mail client encoded it.
         subscriber.choose({subscriber.category: False})
     return choices_page(subscriber.category, subscriber.choices(), saved=True)

@@ -1,4 +1,4 @@
-"""The preference page's HTML. It has no script and loads nothing, and its address is a secret."""
+"""The preference page's HTML. It has no script and loads nothing, and its URL is a secret."""
 
 import base64
 import hashlib
