@@ -1,4 +1,4 @@
-"""The `Tidings` construct, a stack that holds nothing else, and a producer's `Outbox`."""
+"""The `Tidings` construct, a stack that contains only that construct, and the producer-side `Outbox`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -14,7 +14,7 @@ _MODULES = {"Outbox": "outbox", "Tidings": "construct", "TidingsStack": "stack"}
 
 
 def __getattr__(name: str) -> object:
-    # Importing CDK takes seconds, and the local stack needs only this package's plain modules.
+    # Import lazily: CDK takes seconds to load, and the local stack needs only the modules without it.
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

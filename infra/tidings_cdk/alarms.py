@@ -1,7 +1,7 @@
 """Which alarms a config calls for. This module does not import CDK.
 
-Each reads one metric. CloudWatch charges by the metric either way, an alarm of its own names the lane, and
-the emulator refuses metric math, which would keep `cdk deploy` from being tested.
+Each alarm reads one metric. CloudWatch charges per metric either way, a per-lane alarm names its lane, and
+the emulator rejects metric math, which would keep `cdk deploy` from being tested.
 """
 
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ OLD_BACKLOG = {Priority.CRITICAL: 1, Priority.TRANSACTIONAL: 20, Priority.BULK: 
 
 @dataclass(frozen=True)
 class Alarm:
-    """Rings when `series` is past `threshold` in `breaches` of the last `periods`, each `minutes` long."""
+    """Fires when `series` is past `threshold` in `breaches` of the last `periods`, each `minutes` long."""
 
     name: str
     section: str
@@ -81,8 +81,8 @@ def _queues(config: Config) -> Iterator[Alarm]:
 
 
 def _dead_letter_counts(config: Config) -> Iterator[Alarm]:
-    # Not SQS's age metric, which passes over a message that has been received three times, as peeking does.
-    # Nothing reads a DLQ, so DLQs that are never empty for an hour have been left alone for that long.
+    # SQS's age metric would not do: it skips a message received three times, which peeking can cause.
+    # Nothing consumes a DLQ, so if the DLQs are never empty for an hour, nobody has dealt with them.
     yield Alarm(
         "old-dead-letters",
         "old-dead-letters",
@@ -157,7 +157,7 @@ def _flow(config: Config) -> Iterator[Alarm]:
         breaches=3,
         periods=5,
     )
-    # What breaks a target and its DLQ together, such as a disabled key, breaks the router's too.
+    # A fault that breaks both a target and its DLQ, such as a disabled key, breaks the router's too.
     yield Alarm(
         "failed-router-rule",
         "failed-rule-targets",

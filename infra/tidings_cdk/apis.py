@@ -40,7 +40,7 @@ IAM_ROUTES = NOTIFICATION_ROUTES + _routes(
         "/campaigns/{id}/cancel": "POST",
     }
 )
-# Methods are named one by one: ANY would take the OPTIONS requests that API Gateway answers for CORS.
+# Methods are listed explicitly: ANY would capture the OPTIONS requests that API Gateway answers for CORS.
 PUBLIC_ROUTES = [
     _WEBHOOK,
     *_routes({"/inbox": "GET", "/inbox/{proxy+}": "POST", "/unsubscribe/{token}": "GET POST"}),

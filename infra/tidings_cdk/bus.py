@@ -105,7 +105,7 @@ class Bus(Construct):
         )
         # As text, because a template cannot hold the null that the router's pattern names.
         rule.add_property_override("EventPattern", _compact(pattern))
-        # EventBridge does not retry a refusal, so the queues' policies must be there first.
+        # EventBridge does not retry a denied send, so the queues' policies must exist first.
         rule.node.add_dependency(target, target_dlq)
         self.rules[name] = rule
         return rule

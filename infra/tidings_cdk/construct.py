@@ -1,4 +1,4 @@
-"""The `Tidings` construct: the parts, and what each function may touch."""
+"""The `Tidings` construct: its resources, and each function's permissions."""
 
 from pathlib import Path
 
@@ -113,7 +113,7 @@ class Tidings(Construct):
                 raise Invalid.at(key, f"names {wanted}, but the stack is in {actual}; change one of them")
 
     def _descriptor(self) -> str:
-        """The `Deployment` as JSON, in which CloudFormation fills in what only it knows."""
+        """The `Deployment` as JSON, with placeholders for the values known only at deploy time."""
         known_later = {
             "eventBus": self._bus.name,
             "eventBusArn": self._bus.arn,
@@ -206,11 +206,11 @@ class Tidings(Construct):
             self._storage.reading_and_writing(Table.DELIVERIES, Table.CONTROL),
             *self._queues.sending(*(lane.name for lane in self._lanes)),
         ]
-        # For its count of dead letters. Named one by one, the queues would not fit in a role's policy.
+        # To count dead letters. A wildcard is used because a list of the queues would not fit in a policy.
         dead_ends = [arn("sqs", f"{self._config.name}-{name}") for name in (dlq_of("*"), STATUS_FAILURES)]
         grants.append(allow(["sqs:GetQueueAttributes"], dead_ends))
         sweeper = self._functions.add_consumer(SWEEPER, grants, loops=True)
-        # A missed call needs no retry and no DLQ: the next minute's finds the same work.
+        # A missed call needs no retry and no DLQ: the next minute's call finds the same work.
         call = targets.LambdaFunction(sweeper, retry_attempts=0)
         return events.Rule(self, "Sweep", schedule=events.Schedule.rate(Duration.minutes(1)), targets=[call])
 
@@ -251,7 +251,7 @@ class Tidings(Construct):
             ).node.add_dependency(function.node.find_child(status))
 
     def _add_status_events(self) -> sqs.Queue:
-        """Returns the queue that is told of stream records that could not be published."""
+        """Returns the on-failure queue for stream records that could not be published."""
         failures = self._queues.add(STATUS_FAILURES)
         self._functions.add("status-events", [self._bus.putting()], timeout=30).add_event_source(
             sources.DynamoEventSource(
@@ -260,7 +260,7 @@ class Tidings(Construct):
                 batch_size=100,
                 report_batch_item_failures=True,
                 bisect_batch_on_error=True,
-                # A record that keeps failing holds up its shard, so it is set aside in the end.
+                # A record that keeps failing blocks its shard, so it eventually goes to the failure queue.
                 retry_attempts=50,
                 on_failure=sources.SqsDlq(failures),
             )

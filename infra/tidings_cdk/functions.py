@@ -80,7 +80,7 @@ class Functions(Construct):
         environment: dict[str, str] | None = None,
         loops: bool = False,
     ) -> lambda_.Function:
-        """`loops` is for a function that writes to its own queue, which Lambda would stop after 16 turns."""
+        """Set `loops` if the function writes to its own queue, or Lambda stops it after 16 rounds."""
         full_name = f"{self._config.name}-{name}"
         support = Construct(self, f"{name}-support")
         group = log_group(support, f"/aws/lambda/{full_name}")

@@ -1,4 +1,4 @@
-"""The alarms, the topic that tells of them, and the dashboard."""
+"""The alarms, their notification topic, and the dashboard."""
 
 import json
 from collections.abc import Iterable
@@ -44,7 +44,7 @@ class Monitoring(Construct):
         ours = {"StringEquals": {"aws:SourceAccount": Aws.ACCOUNT_ID}}
         topic.add_to_resource_policy(allow_service("cloudwatch", ["sns:Publish"], topic.topic_arn, ours))
         for address in dict.fromkeys(self._config.alarm_emails):
-            # Named for the address, so that a change to the list asks nobody else to confirm again.
+            # The id comes from the address, so editing the list does not make the others confirm again.
             sns.CfnSubscription(
                 self,
                 f"Email{hashed(address)[:8]}",
@@ -76,6 +76,6 @@ class Monitoring(Construct):
             threshold=alarm.threshold,
             treat_missing_data=alarm.missing,
             alarm_actions=actions,
-            # Such a metric comes every minute, so its absence means that the alarm has gone blind.
+            # These metrics are published every minute, so missing data means that monitoring is broken.
             insufficient_data_actions=actions if alarm.missing == "missing" else None,
         )

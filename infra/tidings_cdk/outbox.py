@@ -42,7 +42,7 @@ class Outbox(Construct):
             event_source_arn=self._table.table_stream_arn,
             starting_position=lambda_.StartingPosition.TRIM_HORIZON,
             batch_size=100,
-            # Order is no matter here, so a shard need not be read one batch at a time.
+            # Order does not matter here, so a shard's batches can be processed in parallel.
             parallelization_factor=10,
             filters=[lambda_.FilterCriteria.filter({"eventName": ["INSERT"]})],
             # A batch that keeps failing is left to the sweep, so that it does not hold up its shard.
@@ -67,7 +67,7 @@ class Outbox(Construct):
 
     @property
     def alarm(self) -> cloudwatch.Alarm:
-        """Give it an action: it has none."""
+        """Fires when the relay keeps failing. It has no action, so add one."""
         return self._alarm
 
     def grant_send(self, grantee: iam.IGrantable) -> None:

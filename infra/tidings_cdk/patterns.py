@@ -1,4 +1,4 @@
-"""The event patterns that share requests between the lanes and the router. This does not import CDK."""
+"""The event patterns that split requests between the lanes and the router. This does not import CDK."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,7 +25,7 @@ def lane_pattern(lane: Lane, channels: Sequence[Channel]) -> Pattern:
 
 
 def router_pattern(channels: Sequence[Channel]) -> Pattern:
-    """Every request that the lanes of `channels` do not take whole."""
+    """Every request that the lanes of `channels` do not fully handle."""
     if not channels:
         return {"detail-type": [REQUESTED]}
     either = [{"channel": _other_than(channels)}, {"priority": _other_than(list(Priority))}]
@@ -37,7 +37,7 @@ def _other_than(words: Sequence[str]) -> list[object]:
         {"anything-but": {"equals-ignore-case": [str(word) for word in words]}},
         # Missing, an object or an empty list: `anything-but` needs a value to differ.
         {"exists": False},
-        # AWS does not say what a comparison of letters makes of these, so they are named.
+        # AWS does not document how `equals-ignore-case` treats non-strings, so they are listed explicitly.
         None,
         True,
         False,

@@ -45,7 +45,7 @@ def _reading_secret(provider: ProviderSettings) -> Statements:
     secret: str | None = getattr(provider, "secret", None)
     if secret is None:
         return []
-    # Secrets Manager ends each ARN with six random characters, which a typed ARN may or may not have.
+    # Secrets Manager ends each ARN with six random characters, which a configured ARN may omit.
     if secret.startswith("arn:"):
         resources = [secret, f"{secret}-??????"]
     else:

@@ -68,7 +68,7 @@ class Queues(Construct):
         return f"{account_url}/{self._name}-"
 
     def share_key_with(self, service: str) -> None:
-        # Not every service names the account that it acts for. The queue's or topic's policy is the guard.
+        # Not every service sets aws:SourceAccount. The queue's or topic's own policy restricts access.
         ours = {"StringEqualsIfExists": {"aws:SourceAccount": Aws.ACCOUNT_ID}}
         actions = ["kms:Decrypt", "kms:GenerateDataKey*"]
         self.key.add_to_resource_policy(allow_service(service, actions, "*", ours))

@@ -12,8 +12,8 @@ from tidings.providers.registry import provider_spec
 from tidings_cdk.policy import allow_service
 from tidings_cdk.queues import Queues, admit
 
-# Any of these settles a call that timed out. `send` would do so sooner, but comes for every email, and so
-# adds half to what receipts cost.
+# Any of these resolves a send that timed out. `send` would do so sooner, but comes for every email, which
+# would raise the cost of receipts by half.
 _SES_EVENTS = ["delivery", "deliveryDelay", "bounce", "complaint", "reject"]
 
 
@@ -38,7 +38,7 @@ class Receipts(Construct):
         self.sms_configuration_set = self._for_sms(config.name) if "aws_sms" in types else None
 
     def _admit(self, service: str) -> None:
-        # AWS's example policy for WhatsApp events has no condition, so that service may name no account.
+        # AWS's example policy for WhatsApp events has no condition, so that service may not set the account.
         test = "StringEqualsIfExists" if service == "social-messaging" else "StringEquals"
         ours = {test: {"aws:SourceAccount": Aws.ACCOUNT_ID}}
         self.topic.add_to_resource_policy(allow_service(service, ["sns:Publish"], self.topic.topic_arn, ours))
@@ -46,7 +46,7 @@ class Receipts(Construct):
     def _for_ses(self, name: str) -> str:
         configuration_set = ses.CfnConfigurationSet(self, "Ses", name=name)
         destination = ses.CfnConfigurationSetEventDestination
-        # SES tries the topic when the destination is made, so the topic's policy must come first.
+        # SES tests the topic when the destination is created, so the topic's policy must exist first.
         destination(
             self,
             "SesEvents",

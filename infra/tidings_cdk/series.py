@@ -42,5 +42,5 @@ def failed_invocations(config: Config, rule: str) -> Series:
 
 
 def reputation(name: str) -> Series:
-    """SES judges the whole account, so this has no dimension."""
+    """SES measures reputation for the whole account, so this has no dimension."""
     return Series("AWS/SES", f"Reputation.{name}", {}, "Maximum")

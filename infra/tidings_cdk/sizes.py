@@ -1,4 +1,4 @@
-"""How large the functions are. This module does not import CDK."""
+"""The functions' memory, batch sizes and concurrency. This module does not import CDK."""
 
 import math
 
@@ -14,9 +14,9 @@ WEBSOCKET = "websocket"
 PUBLIC_RATE = 200
 # Below the smallest account quota of any Region, which no route's limit may exceed.
 _LARGEST_RATE = 2000
-# However short its calls, Lambda gives a function this many a second for each unit of concurrency.
+# Lambda allows this many invocations a second per unit of concurrency, however short they are.
 _CALLS_PER_UNIT = 10
-# AWS asks for this many behind a queue, which it polls five times at once.
+# AWS's recommended minimum for a queue consumer, since Lambda polls a queue five times at once.
 _FEWEST_RESERVED = 5
 
 # Lambda gives CPU in proportion to memory, and a cold start is nearly all CPU.
@@ -48,7 +48,7 @@ def reservations(config: Config) -> dict[str, int]:
     reserved = {name: max(size.concurrency, _FEWEST_RESERVED) for name, size in queue_sizes(config).items()}
     for lane in lanes_of(config):
         if lane.priority is Priority.CRITICAL:
-            # OTPs come one to a call, and a throttled one would wait out its visibility time-out.
+            # Each OTP is its own invocation, and a throttled one would wait out its visibility timeout.
             rate = max(provider.rate for provider in lane.providers(config))
             calls = min(math.ceil(rate / _CALLS_PER_UNIT), 2 * reserved[lane.name])
             reserved[lane.name] = max(reserved[lane.name], calls)

@@ -1,6 +1,6 @@
-"""Where SNS reports on SMS. This module does not import CDK."""
+"""The log groups where SNS reports SMS delivery. This module does not import CDK."""
 
-# The CDK context key that lists the deployments that subscribe to those reports. It is a choice, because
+# The CDK context key that lists the deployments that subscribe to those reports. It is opt-in, because
 # the log groups belong to the whole account, may not exist, and take only two subscriptions each.
 CONTEXT_KEY = "tidings:sms-logs"
 

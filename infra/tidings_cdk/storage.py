@@ -1,4 +1,4 @@
-"""What outlives the stack: the tables, the campaign bucket and the signing secret."""
+"""The resources that outlive the stack: the tables, the campaign bucket and the signing secret."""
 
 import math
 from typing import cast
@@ -83,7 +83,7 @@ class Storage(Construct):
         return allow(_READ + _WRITE, self._arns(tables))
 
     def on_every_table(self, *, writing: bool) -> iam.PolicyStatement:
-        # The star takes in the indexes. A table's name ends in a random suffix, so it takes in no other.
+        # The wildcard covers the indexes. Table names end in a random suffix, so it matches no other table.
         arns = [f"{table.table_arn}*" for table in self.tables.values()]
         return allow(_READ + _WRITE if writing else _READ, arns)
 

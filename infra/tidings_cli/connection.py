@@ -1,4 +1,4 @@
-"""From a command's options to a deployment: the running local stack, or the one that SSM names."""
+"""Connects a command to a deployment: the running local stack, or the one recorded in SSM."""
 
 import json
 from collections.abc import Callable
@@ -29,7 +29,7 @@ _CLIENTS = ClientConfig(
 
 
 class NullTelemetry:
-    """A command's output is its own; the functions' logs and metrics have no place in it."""
+    """Discards logs and metrics, which do not belong in a command's output."""
 
     def log(self, event: str, **fields: str | float | None) -> None: ...
 
@@ -65,7 +65,7 @@ def account_clients(config: Config) -> Clients:
     return lambda service: make(service, config=_CLIENTS)
 
 
-def _sound_templates(project: Path) -> dict[str, TemplateVersion]:
+def _valid_templates(project: Path) -> dict[str, TemplateVersion]:
     folder, templates = TemplateFolder(project), {}
     for name in folder.names:
         with suppress(Invalid):
@@ -77,8 +77,8 @@ def connect(project: Path, env: str | None, local: bool) -> System:
     try:
         loaded = load_project(project, env)
     except Invalid:
-        # A slip in a template must not keep an operator from the DLQ.
-        loaded = Project(load_config(project, env), _sound_templates(project))
+        # An error in a template must not lock an operator out of the DLQ.
+        loaded = Project(load_config(project, env), _valid_templates(project))
         note("Warning: some of templates/ has errors and is left out; `tidings templates check` lists them.")
     facts = local_facts(project) if local else {}
     clients = local_clients(facts) if local else account_clients(loaded.config)

@@ -64,7 +64,7 @@ _PUSH_ACCEPTED = "The push service accepted it. Push has no receipts, so this is
 
 
 def advice(cause: str) -> str:
-    """For a delivery's reason, or a cause that `dlq peek` gives."""
+    """The advice for a delivery's reason, or for a cause that `dlq peek` reports."""
     return _CAUSES[cause]
 
 
@@ -87,7 +87,7 @@ def explain(delivery: DeliveryView) -> str:
 
 
 def lane_of(delivery: DeliveryView) -> str:
-    """The lane whose DLQ takes it. One that has no priority never got past the router."""
+    """The lane whose DLQ would hold the delivery. One with no priority never got past the router."""
     if delivery.channel and delivery.priority:
         return Lane.of(delivery.channel, delivery.priority).name
     return ROUTER

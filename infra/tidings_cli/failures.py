@@ -13,7 +13,7 @@ class Failure(Exception):
 
 
 def explanation(error: BaseException) -> str | None:
-    """None for a bug."""
+    """The message to show the user, or None if the error is a bug."""
     if isinstance(error, Invalid | Failure):
         return str(error)
     if isinstance(error, StoreError):

@@ -1,4 +1,4 @@
-"""A notification as a person reads it."""
+"""Formats a notification for the terminal."""
 
 from tidings.core.status import Status
 from tidings.notifications.views import DeliveryView, NotificationView
@@ -11,7 +11,7 @@ def outcome(delivery: DeliveryView) -> str:
 
 
 def print_notification(view: NotificationView, *, in_full: bool = True) -> None:
-    """In brief, a timeline keeps only what providers and policies answered."""
+    """Without `in_full`, the timeline leaves out its PENDING and PROCESSING entries."""
     facts = {"template": view.template, "user": view.user_id, "trace": view.trace_id}
     facts["campaign"] = view.campaign_id
     say("  ".join([view.notification_id, *(f"{k} {v}" for k, v in facts.items() if v)]), style="bold")

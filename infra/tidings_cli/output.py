@@ -17,7 +17,7 @@ from tidings_cli.failures import explanation
 if TYPE_CHECKING:
     from rich.console import Console
 
-# All but line feed and tab, with the marks that reorder a line.
+# Control characters other than line feed and tab, and the bidirectional text controls.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _json_printed = ContextVar("json_printed", default=False)
 
@@ -63,14 +63,14 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     table = Table(*(Column(Text(plain(name)), overflow="fold") for name in columns), box=None, pad_edge=False)
     for row in rows:
         table.add_row(*(Text(plain(cell)) for cell in row))
-    # Into a pipe, a row stays on one line, for grep.
+    # When output is piped, keep each row on one line, for grep.
     console().size = (os.get_terminal_size().columns or 80 if sys.stdout.isatty() else 10_000, 25)
     console().print(table)
 
 
 @contextmanager
 def reported(*, as_json: bool) -> Iterator[None]:
-    """Turns a failure that the person can mend into a message and an exit code. A bug keeps its traceback."""
+    """Turns a failure that the user can fix into a message and an exit code. A bug keeps its traceback."""
     _json_printed.set(False)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -1,4 +1,4 @@
-"""A file of people becomes profiles: one pass checks it, and a second writes it."""
+"""Imports profiles from a file: one pass validates it, and a second writes it."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -12,7 +12,7 @@ from tidings.core.parsing import FieldError, Invalid, check_limits
 from tidings.users.preferences import Preferences
 from tidings.users.profile import Details
 
-_MOST_FLAWS = 50
+_MOST_ERRORS = 50
 _MOST_NAMES = 50
 _WRITTEN_TOGETHER = 200
 
@@ -34,12 +34,12 @@ class Survey:
 
 
 def survey(services: Services, stream: Readable, progress: Progress) -> Survey:
-    """Writes nothing. Raises `Invalid` for what spoils the whole file."""
+    """Validates without writing. Raises `Invalid` for an error that affects the whole file."""
     found = Survey()
     for entry in _entries(services, stream):
         if isinstance(entry, FieldError):
             found.invalid += 1
-            found.errors += [entry][: _MOST_FLAWS - len(found.errors)]
+            found.errors += [entry][: _MOST_ERRORS - len(found.errors)]
         else:
             found.valid += 1
             if len(found.attributes) < _MOST_NAMES:

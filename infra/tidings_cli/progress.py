@@ -12,7 +12,7 @@ from tidings_cli.output import console
 
 @contextmanager
 def progress_bar(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
-    """Gives a function that moves the bar on by so many."""
+    """Yields a function that advances the bar by a given amount."""
     screen = console(stderr=True)
     columns = TextColumn(label, markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     with Progress(
@@ -23,7 +23,7 @@ def progress_bar(label: str, total: int | None) -> Iterator[Callable[[int], None
 
 @contextmanager
 def percent_bar() -> Iterator[Callable[[float, str], None]]:
-    """Gives a function that sets the bar and the words beside it, for work whose size is not known here."""
+    """Yields a function that sets the percentage and the label, for work whose size is not known here."""
     screen = console(stderr=True)
     words = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=False))
     with Progress(

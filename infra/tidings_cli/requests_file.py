@@ -9,7 +9,7 @@ from tidings.core.parsing import MAX_DEPTH, Invalid, TooLarge, read_json
 
 MAX_FILE_BYTES = 32 * 1024 * 1024
 
-# Joined files have a byte-order mark in the middle too.
+# Concatenated files have a byte-order mark in the middle too.
 _GAP = re.compile(r"[\s\ufeff]*")
 _BREAK = re.compile(r"\r\n?|\n")
 

@@ -2,5 +2,5 @@
 
 from pathlib import Path
 
-# Where a running stack says how to reach it, within the project folder.
+# The file with a running stack's connection details, relative to the project folder.
 LOCAL_FILE = Path(".tidings", "local.json")

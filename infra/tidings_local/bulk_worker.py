@@ -1,4 +1,4 @@
-"""The worker's own handler, in a process that gives way to the others.
+"""The worker's handler, in a process with a lower CPU priority.
 
 On Lambda each function has CPU of its own. Here they share a few cores, and a campaign would slow an OTP.
 """

@@ -1,4 +1,4 @@
-"""ministack on loopback, cut off from the user's AWS settings."""
+"""Runs ministack on loopback, isolated from the user's AWS settings."""
 
 import os
 import socket
@@ -21,7 +21,7 @@ REGION = "us-east-1"
 ACCOUNT = "000000000000"
 ACCESS_KEY_ID = SECRET_ACCESS_KEY = "test"
 
-# All that the emulator, and so the functions, get of the user's environment.
+# The only environment variables that the emulator, and so the functions, inherit from the user.
 _INHERITED = ("PATH", "LANG", "LC_ALL", "TZ", "PYTHONPATH", "LD_LIBRARY_PATH")
 # botocore would read these from the user's environment, then look up a profile or the instance's metadata.
 _FIXED_SETTINGS = {
@@ -46,7 +46,7 @@ class Emulator:
         )
 
     def __enter__(self) -> Self:
-        """Starts the process and returns at once; `wait` tells when it answers."""
+        """Starts the process and returns at once; `wait` blocks until it is listening."""
         self._port = _claim(self._port)
         self.endpoint = f"http://{HOST}:{self._port}"
         self._log_folder.mkdir(parents=True, exist_ok=True)
@@ -59,7 +59,7 @@ class Emulator:
                 stdout=log,
                 stderr=log,
                 env=self._own_environment(),
-                # Ctrl-C goes to the owner alone, which then stops things in order.
+                # Only the parent process gets Ctrl-C, and it then stops things in order.
                 start_new_session=True,
             )
         return self
@@ -82,7 +82,7 @@ class Emulator:
 
     @property
     def variables(self) -> dict[str, str]:
-        """What points an AWS SDK or the CDK CLI here, and at nothing else."""
+        """The environment variables that point an AWS SDK or the CDK CLI at this emulator only."""
         return {
             "AWS_ACCESS_KEY_ID": ACCESS_KEY_ID,
             "AWS_SECRET_ACCESS_KEY": SECRET_ACCESS_KEY,

@@ -21,8 +21,8 @@ from tidings_local.synthesis import Template
 _ASSETS = "tidings-local-assets"
 _UNSUPPORTED = ("AWS::SMSVOICE::", "AWS::Events::EventBusPolicy", "AWS::CDK::Metadata")
 _BATCHED = ("sqs:SendMessage", "sqs:DeleteMessage", "sqs:ChangeMessageVisibility")
-# Each concurrent call is a Python process on this machine. OTPs come one to a call, so each would start
-# a process while the first is still starting, and all would be slower. None is a function that is not a lane.
+# Each concurrent invocation is a local Python process. Each OTP is its own invocation, so each would start
+# a process while the first is still starting, slowing them all. None is for functions that are not lanes.
 _MOST_PROCESSES = {Priority.CRITICAL: 2, Priority.TRANSACTIONAL: 5, Priority.BULK: 5, None: 2}
 
 
@@ -37,7 +37,7 @@ def provision(emulator: Emulator, project: Project, template: Template, secrets:
     _allow_batch_calls(template)
     _allow_describing_the_bus(template, config)
     _limit_processes(template)
-    _let_bulk_give_way(template)
+    _lower_bulk_priority(template)
     _create_stack(emulator, config.name, template)
     _apply_dropped_settings(emulator, config.name, template)
 
@@ -112,7 +112,7 @@ def _allow_plain_http(template: Template) -> None:
 
 
 def _allow_batch_calls(part: Any) -> None:
-    """On AWS an SQS action covers its batch call too. The emulator wants that named."""
+    """On AWS an SQS action covers its batch call too. The emulator needs it listed explicitly."""
     if isinstance(part, dict) and "Action" in part and "Effect" in part:
         actions = [part["Action"]] if isinstance(part["Action"], str) else part["Action"]
         part["Action"] = [*actions, *(f"{action}Batch" for action in actions if action in _BATCHED)]
@@ -138,7 +138,7 @@ def _limit_processes(template: Template) -> None:
             scaling["MaximumConcurrency"] = min(scaling["MaximumConcurrency"], most)
 
 
-def _let_bulk_give_way(template: Template) -> None:
+def _lower_bulk_priority(template: Template) -> None:
     for _, function in _resources(template, "AWS::Lambda::Function"):
         if _priority(function) is Priority.BULK:
             function["Handler"] = "tidings_local.bulk_worker.handler"

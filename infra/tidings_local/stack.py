@@ -87,7 +87,7 @@ class LocalStack:
 
     @property
     def environment(self) -> dict[str, str]:
-        """A whole environment for a child process, in which AWS means this stack."""
+        """A complete environment for a child process, whose AWS calls then go to this stack."""
         return self._emulator.environment
 
     def client(self, service: str) -> Any:
@@ -142,7 +142,7 @@ class LocalStack:
 
 
 def _without_real_resources(config: Config) -> Config:
-    """The config with all that points into a real account, or out of this machine, taken away."""
+    """The config without anything that refers to a real account or to another machine."""
     changes = {
         "account": None,
         "region": None,

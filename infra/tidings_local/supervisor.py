@@ -1,6 +1,6 @@
 """Runs the emulator until standard input closes, then ends it with all its children and removes its folder.
 
-A pipe closes however its owner dies, so nothing is left behind even after a SIGKILL.
+The pipe closes no matter how the parent dies, so nothing is left behind even after a SIGKILL.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""The project's CloudFormation template, from the real construct, cached on what shapes it."""
+"""Synthesizes the project's CloudFormation template from the real construct, cached by its inputs."""
 
 import json
 import os
@@ -48,7 +48,7 @@ _INVALID = 3
 
 
 def template_of(config: Config) -> Template:
-    """A template whose assets are stand-ins: the caller supplies the code."""
+    """A template with placeholder assets: the caller supplies the code."""
     # Endpoints hold ports that change with each run, and some types cannot go without one.
     providers = tuple(item.model_copy(update={"endpoint": "smtp://localhost"}) for item in config.providers)
     shape = config.model_copy(update={"providers": providers}).model_dump_json(
@@ -56,7 +56,7 @@ def template_of(config: Config) -> Template:
     )
     cached = cache_folder() / f"template-{hashed(shape, *_from_specs(config), *_sources())}.json"
     if not cached.exists():
-        _synthesize_apart(shape, cached)
+        _synthesize_in_subprocess(shape, cached)
     template: Template = json.loads(cached.read_bytes())
     return template
 
@@ -104,7 +104,7 @@ def _sources() -> list[str]:
     return [*texts, *Table, *(f"{index.table}.{index}" for index in Index), version("aws-cdk-lib")]
 
 
-def _synthesize_apart(shape: str, into: Path) -> None:
+def _synthesize_in_subprocess(shape: str, into: Path) -> None:
     # In a process of its own, so that CDK's Node process and its memory are gone afterwards.
     if shutil.which("node") is None:
         raise LocalError("Node.js is needed to build the stack. Install version 22 or later.")

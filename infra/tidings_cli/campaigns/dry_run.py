@@ -1,4 +1,4 @@
-"""Going through a campaign's audience without sending, in flat memory."""
+"""A campaign's dry run: checks the audience without sending, in constant memory."""
 
 import math
 import re
@@ -36,12 +36,12 @@ _ERRORS_KEPT = 20
 _PAGE = 1000
 _PLAIN_EMAIL = re.compile(r"(?=.{1,64}@)[\w+-]+(?:\.[\w+-]+)*@([\w.-]{1,180})", re.ASCII)
 
-# Where a row stands, such as "line 3", and its member or why it has none.
+# A row's location, such as "line 3", and its member or its error.
 Entry = tuple[str, Member | Invalid]
 
 
 class DryRun(View):
-    """`deliveries` is the most that can go out: stored opt-outs, suppressions and caps come later."""
+    """`deliveries` is an upper bound: stored opt-outs, suppressions and caps are applied at send time."""
 
     campaign_id: str
     rows: int
@@ -59,17 +59,17 @@ class DryRun(View):
 
 
 def file_entries(path: Path, advance: Callable[[int], None]) -> Iterator[Entry]:
-    """`advance` is told of the bytes read."""
-    told = 0
+    """`advance` is called with the number of bytes read since its last call."""
+    reported = 0
     with path.open("rb") as stream:
         for row in read_people(stream):
             try:
                 yield f"line {row.line}", member_of(row)
             except Invalid as error:
                 yield f"line {row.line}", error
-            if row.end - told > 65_536:
-                advance(row.end - told)
-                told = row.end
+            if row.end - reported > 65_536:
+                advance(row.end - reported)
+                reported = row.end
 
 
 def stored_entries(
@@ -156,22 +156,22 @@ def dry_run_entries(
     # A database with no name is a temporary file. A set of ten million would take most of a gigabyte.
     with closing(sqlite3.connect("")) as seen:
         seen.executescript("PRAGMA cache_size = -64000; CREATE TABLE seen (key INTEGER PRIMARY KEY)")
-        tally = _Totals(TrialRender(campaign, template, config), config.default_region, seen)
+        totals = _Totals(TrialRender(campaign, template, config), config.default_region, seen)
         for place, member in entries:
-            tally.add(place, member)
+            totals.add(place, member)
     rates = campaign.rates(config)
     return DryRun(
         campaign_id=campaign.id,
-        rows=tally.rows,
-        bad_rows=tally.bad_rows,
-        errors=tally.errors,
-        warnings=misnamed_columns(sorted(tally.columns), template),
-        repeats=tally.repeats,
-        unreachable=tally.unreachable,
-        deliveries={channel: tally.deliveries[channel] for channel in rates},
+        rows=totals.rows,
+        bad_rows=totals.bad_rows,
+        errors=totals.errors,
+        warnings=misnamed_columns(sorted(totals.columns), template),
+        repeats=totals.repeats,
+        unreachable=totals.unreachable,
+        deliveries={channel: totals.deliveries[channel] for channel in rates},
         rates=rates,
-        seconds=math.ceil(max(tally.deliveries[channel] / rate for channel, rate in rates.items())),
-        sms_segments=tally.segments,
-        estimated=tally.rows > RENDERED_IN_FULL,
-        sample=tally.sample,
+        seconds=math.ceil(max(totals.deliveries[channel] / rate for channel, rate in rates.items())),
+        sms_segments=totals.segments,
+        estimated=totals.rows > RENDERED_IN_FULL,
+        sample=totals.sample,
     )

@@ -1,4 +1,4 @@
-"""Campaigns in words."""
+"""Formats campaigns for the terminal."""
 
 import json
 import shlex

@@ -16,7 +16,7 @@ from tidings_functions.wiring import System
 
 
 def upload_key(campaign_id: str, path: Path) -> str:
-    """It follows from the content, so that the same id with another file is a conflict."""
+    """The key includes the content's hash, so reusing an id with a different file is a conflict."""
     if path.exists() and not path.is_file():
         raise Invalid.at("--csv", "must be a file, not a folder or a pipe")
     with path.open("rb") as file:
@@ -45,18 +45,20 @@ def start_from_file(system: System, campaigns: Campaigns, definition: Definition
         return campaigns.start(definition)
     template = campaigns.template(definition.template)
     campaign = planned(definition, template, system.config, system.runtime.now())
-    _judge(dry_run_file(campaign, template, system.config, path), skip_invalid=definition.skip_invalid)
+    _check_dry_run(
+        dry_run_file(campaign, template, system.config, path), skip_invalid=definition.skip_invalid
+    )
     _upload(system, key, path)
     try:
         return campaigns.start(definition)
     except Invalid:
-        # It holds addresses, and no campaign will delete it.
+        # Delete the upload if no campaign uses it: it holds addresses, and nothing else would.
         if (kept := campaigns.records.campaign(campaign.id)) is None or kept.definition.audience.csv != key:
             files.delete(key)
         raise
 
 
-def _judge(result: DryRun, *, skip_invalid: bool) -> None:
+def _check_dry_run(result: DryRun, *, skip_invalid: bool) -> None:
     errors = [FieldError("", text) for text in result.errors]
     bad = f"{result.bad_rows:,} of {counted(result.rows, 'row')} cannot be used"
     if errors and not skip_invalid:

@@ -24,7 +24,7 @@ from tidings_local.stack import LocalStack
 
 T = TypeVar("T")
 
-_PATIENCE = 120
+_TIMEOUT_SECONDS = 120
 _ORDER = {
     "notificationId": "NOTI-123",
     "userId": 10,
@@ -70,11 +70,11 @@ def demo(project: ProjectOption = HERE, env: EnvOption = None, as_json: JsonOpti
 
 
 def _eventually(what: str, probe: Callable[[], T | None]) -> T:
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
     while not (result := probe()):
         if time.monotonic() > deadline:
             raise Failure(
-                f"Waited {_PATIENCE} s for {what}. Run `tidings dev` and read .tidings/ for the cause."
+                f"Waited {_TIMEOUT_SECONDS} s for {what}. Run `tidings dev` and read .tidings/ for the cause."
             )
         time.sleep(0.2)
     return result
@@ -88,10 +88,10 @@ class _Demo:
         self._system = System(stack.deployment, stack.project, stack.client, NullTelemetry())
 
     def play(self) -> list[dict[str, Any]]:
-        people = self._system.users
+        users = self._system.users
         ana = Details.parse({"email": "ana@example.com", "attributes": {"name": "Ana"}})
-        people.put("10", ana, at=time.time())
-        people.register("10", "a1b2c3d4" * 8, Registration.parse({"platform": "apns"}))
+        users.put("10", ana, at=time.time())
+        users.register("10", "a1b2c3d4" * 8, Registration.parse({"platform": "apns"}))
         self._put(_ORDER, _PAYMENT, _OTP)
         scenes = [
             self._scene("An order email", _ORDER, Status.DELIVERED, copies=1),
@@ -110,7 +110,7 @@ class _Demo:
                 "The same order put again: the duplicate is dropped", _ORDER, Status.DELIVERED, copies=0
             )
         )
-        people.patch_preferences("10", {"categories": {"orders": {"EMAIL": False}}})
+        users.patch_preferences("10", {"categories": {"orders": {"EMAIL": False}}})
         self._put(_UNWANTED)
         scenes.append(
             self._scene(

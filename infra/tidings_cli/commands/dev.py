@@ -51,7 +51,7 @@ def dev(
 
 
 def _console(stack: LocalStack, env: str | None) -> AbstractContextManager[str]:
-    # The stack's own clients, which know nothing of the user's AWS settings.
+    # Use the local stack's clients, which ignore the user's AWS settings.
     system = System(stack.deployment, stack.project, stack.client, NullTelemetry())
     return serving(system, env=env, local={"endpoint": stack.endpoint, "sandboxUrl": stack.sandbox.url})
 

@@ -1,4 +1,4 @@
-"""`tidings devices`: the push tokens that a provider's doubtful answer disabled."""
+"""`tidings devices`: the push tokens that were disabled after an ambiguous provider error."""
 
 from collections import Counter
 from contextlib import suppress
@@ -73,7 +73,7 @@ def restore(
     local: LocalOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Give back disabled tokens once your settings are mended. A bad one is soon disabled again."""
+    """Re-enable disabled tokens after fixing your settings. A bad one is soon disabled again."""
     system = connect(project, env, local)
     _check(system, user)
     restored = system.users.restore_devices(user, since=_start(system, since))

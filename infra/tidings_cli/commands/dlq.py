@@ -127,7 +127,7 @@ def redrive(
         result = letters.redrive(lane, selection, limit=limit, rate=rate, dry_run=dry_run, progress=advance)
     unread = backlog.messages - backlog.hidden - result.redriven - result.passed_over
     if unread > 0 and result.redriven != limit:
-        # SQS lets about 120,000 messages be held at once, and a filter holds all that it passes over.
+        # SQS allows about 120,000 in-flight messages, and those that a filter skips stay in flight.
         note(f"Warning: SQS did not hand over about {counted(unread, 'message')}. Run this again.")
     if as_json:
         print_json(result.dump())

@@ -82,7 +82,7 @@ def _findings(folder: Path, env: str | None, *, local: bool, send: bool, wait: i
     for channel in trial.channels(system):
         check = Check(f"send:{channel.lower()}", partial(trial.send, system, channel, wait=wait))
         for finding in attempted(check):
-            # A proof was asked for, and there is none.
+            # --send asks for proof, so a check that could not run counts as a problem.
             yield finding._replace(level=Level.PROBLEM) if finding.level is Level.UNCHECKED else finding
 
 

@@ -48,7 +48,7 @@ def _view(system: System, provider: ProviderSettings) -> ProviderView:
     )
 
 
-def _switch(system: System, name: str, *, paused: bool) -> ProviderView:
+def _set_paused(system: System, name: str, *, paused: bool) -> ProviderView:
     known = {provider.name: provider for provider in system.config.providers}
     if name not in known:
         raise Invalid.at("NAME", f"tidings.toml has no provider {name[:40]}{nearest(name, known)}")
@@ -87,7 +87,7 @@ def pause(
     as_json: JsonOption = False,
 ) -> None:
     """Stop sending through a provider. Its messages go to the next one, or wait and use no attempt."""
-    view = _switch(connect(project, env, local), name, paused=True)
+    view = _set_paused(connect(project, env, local), name, paused=True)
     if as_json:
         print_json(view.dump())
     else:
@@ -104,7 +104,7 @@ def resume(
     as_json: JsonOption = False,
 ) -> None:
     """Send through a provider again. This also closes an open circuit."""
-    view = _switch(connect(project, env, local), name, paused=False)
+    view = _set_paused(connect(project, env, local), name, paused=False)
     if as_json:
         print_json(view.dump())
     else:

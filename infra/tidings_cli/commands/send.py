@@ -25,13 +25,13 @@ from tidings_cli.progress import progress_bar
 from tidings_cli.requests_file import read_requests
 from tidings_functions.wiring import System
 
-_MOST_FLAWS = 50
+_MOST_ERRORS = 50
 _MOST_LISTED = 20
 _CHECKED_TOGETHER = 100
 _UNDER_WAY = (Status.PENDING, Status.PROCESSING, Status.RETRYING)
 _WENT_WRONG = (Status.FAILED, Status.UNDELIVERED, Status.EXPIRED, Status.UNKNOWN)
 
-# Each request with where it stands in its file, such as "line 3".
+# Each request with its location in the file, such as "line 3".
 Placed = list[tuple[str, Request]]
 
 
@@ -110,8 +110,8 @@ def _located(place: str, error: Invalid) -> list[FieldError]:
 
 def _refuse(errors: list[FieldError]) -> None:
     if errors:
-        more = "there may be more errors, and " if len(errors) >= _MOST_FLAWS else ""
-        raise Invalid(*errors[:_MOST_FLAWS], FieldError("", f"{more}nothing was sent"))
+        more = "there may be more errors, and " if len(errors) >= _MOST_ERRORS else ""
+        raise Invalid(*errors[:_MOST_ERRORS], FieldError("", f"{more}nothing was sent"))
 
 
 def _read(file: str) -> Placed:
@@ -124,7 +124,7 @@ def _read(file: str) -> Placed:
                     placed.append((f"line {line}", parse_request(data)))
                 except Invalid as error:
                     errors += _located(f"line {line}", error)
-                if len(errors) >= _MOST_FLAWS:
+                if len(errors) >= _MOST_ERRORS:
                     break
         except Invalid as error:
             errors += error.errors
@@ -135,7 +135,7 @@ def _read(file: str) -> Placed:
 
 
 def _conflicts(placed: Placed) -> list[FieldError]:
-    """A worker would send the first and drop the second, which the sender would hardly want."""
+    """Finds ids reused with different content. A worker would send the first and drop the second."""
     first: dict[tuple[str, Channel], tuple[str, str]] = {}
     errors = []
     for place, request in placed:
@@ -165,7 +165,7 @@ def _check(system: System, placed: Placed, *, unchecked: bool) -> None:
             part = placed[start : start + _CHECKED_TOGETHER]
             errors += (each for found in system.runtime.each(errors_of, part) for each in found)
             advance(len(part))
-            if len(errors) >= _MOST_FLAWS:
+            if len(errors) >= _MOST_ERRORS:
                 break
     _refuse(errors)
 
@@ -197,7 +197,7 @@ def _await_outcomes(system: System, ids: list[str], timeout: float, *, as_json: 
             before = dict(views)
             found = zip(waiting, runtime.each(system.history.status, waiting), strict=True)
             views.update((name, view) for name, view in found if view)
-            # Each channel's worker writes its own row, so one look could miss a channel that is late.
+            # Each channel's worker writes its own row, so a single poll could miss a late channel.
             left = [
                 name
                 for name in waiting

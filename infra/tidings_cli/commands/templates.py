@@ -186,15 +186,15 @@ def push(
     _warn(result.warnings)
     if result.errors:
         raise Invalid(*result.errors, FieldError("", "nothing was published"))
-    catalog = _templates(project, env, local)
-    # What the deployment bundled is not known here: this folder may have changed since.
-    changes = [_change(name, catalog.published(name), new) for name, new in result.templates.items()]
+    template_store = _templates(project, env, local)
+    # Compare with what is published. The bundled version is unknown: this folder may have changed since.
+    changes = [_change(name, template_store.published(name), new) for name, new in result.templates.items()]
     changed = [change["name"] for change in changes if change["changed"]]
     if not dry_run:
         for name, html in result.layouts.items():
-            catalog.publish_layout(name, html)
+            template_store.publish_layout(name, html)
         for name in changed:
-            catalog.publish(name, result.templates[name].template.dump())
+            template_store.publish(name, result.templates[name].template.dump())
     if as_json:
         print_json({"dryRun": dry_run, "templates": changes})
         return
@@ -237,9 +237,9 @@ def rollback(
     as_json: JsonOption = False,
 ) -> None:
     """Go back to the version before. Run it again to go further back."""
-    catalog = _templates(project, env, local)
-    catalog.rollback(name, to)
-    live = catalog.published(name)
+    template_store = _templates(project, env, local)
+    template_store.rollback(name, to)
+    live = template_store.published(name)
     if as_json:
         print_json({"name": name, "version": live.version if live else None, "bundled": live is None})
     elif live:

@@ -80,7 +80,7 @@ def import_(
         return print_json({"imported": imported, "stale": stale, "invalid": found.invalid, "flaws": errors})
     say(f"Imported {counted(imported, 'row')}.")
     if found.attributes:
-        # A column such as "Mobile" is not an address, which should not come as a surprise later.
+        # List them, so that it is clear that a column such as "Mobile" was not read as an address.
         say(f"Kept as attributes: {', '.join(sorted(found.attributes))}")
     if stale:
         say(f"Ignored {counted(stale, 'row')}: the stored profile is newer, or the user was erased.")

@@ -1,4 +1,4 @@
-"""The console as a WSGI application: who may call it, and how it answers."""
+"""The console's WSGI application: access checks, routing and error responses."""
 
 import hmac
 import json
@@ -36,7 +36,7 @@ _PAGE_POLICY = (
     "frame-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'; trusted-types 'none'"
 )
-# Mail keeps its styles. It runs nothing and fetches nothing, so no tracking pixel sees an operator.
+# Email HTML keeps its styles but cannot run or fetch anything, so tracking pixels do not load.
 _MAIL_POLICY = (
     "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; "
     "form-action 'none'; frame-ancestors 'self'"
@@ -47,7 +47,7 @@ class App:
     """Everything is served under `/<token>/`. A cookie would be sent to every other port on loopback too."""
 
     def __init__(self, console: ConsoleContext, *, port: int, token: str) -> None:
-        self._site = console
+        self._console = console
         self._token = token.encode()
         self._hosts = [name + ("" if port == 80 else f":{port}") for name in ("127.0.0.1", "localhost")]
         self._assets = dict(_assets(files(__package__) / "static"))
@@ -64,7 +64,7 @@ class App:
         return response(environ, start_response)
 
     def _admitted(self, request: Request) -> str:
-        """The path after the token."""
+        """Checks the host, origin and token, and returns the path after the token."""
         # Any page in the operator's browser can reach loopback, under its own name too by DNS rebinding.
         host = request.headers.get("Host")
         if host not in self._hosts:
@@ -82,12 +82,12 @@ class App:
     def _answer(self, request: Request, path: str) -> Response:
         if route := ROUTES.get((request.method, path)):
             asked = request.args.to_dict() if request.method == "GET" else _body(request)
-            return Response(json.dumps(route(self._site, asked)), mimetype="application/json")
+            return Response(json.dumps(route(self._console, asked)), mimetype="application/json")
         if request.method in ("GET", "HEAD"):
             if asset := self._assets.get(path or "index.html"):
                 return Response(asset.read_bytes(), mimetype=_TYPES[PurePosixPath(asset.name).suffix])
             if path.startswith("frames/"):
-                html = self._site.frames.html(path.removeprefix("frames/"))
+                html = self._console.frames.html(path.removeprefix("frames/"))
                 return Response(html, mimetype="text/html", headers={"Content-Security-Policy": _MAIL_POLICY})
         raise NotFound("The console has no such page.")
 
@@ -117,7 +117,7 @@ def _denied_action(error: BaseException | None) -> str | None:
     return None
 
 
-def _judged(error: Exception) -> tuple[int, str]:
+def _status_and_detail(error: Exception) -> tuple[int, str]:
     if isinstance(error, HTTPException):
         return error.code or 500, error.description or ""
     if isinstance(error, Invalid):
@@ -135,7 +135,7 @@ def _judged(error: Exception) -> tuple[int, str]:
 
 
 def _refusal(error: Exception, *, as_text: bool) -> Response:
-    status, detail = _judged(error)
+    status, detail = _status_and_detail(error)
     if as_text:
         return Response(detail, status, mimetype="text/plain")
     errors = error.errors if isinstance(error, Invalid) else ()

@@ -1,4 +1,4 @@
-"""What the console's routes work with."""
+"""The dependencies that the console's routes share, and the route registry."""
 
 import secrets
 import threading
@@ -15,7 +15,7 @@ _KEPT_FRAMES = 64
 
 
 class Frames:
-    """Mail bodies, each at an address of its own: one written into the page could not keep its styles."""
+    """Serves each email body at its own URL, because one embedded in the page would lose its styles."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -52,7 +52,7 @@ ROUTES: dict[tuple[str, str], Route] = {}
 
 
 def route(key: str) -> Callable[[R], R]:
-    """Declares a route such as "GET overview". Ids never go in the path, where `..` could not."""
+    """Declares a route such as "GET overview". Ids never go in the path, which cannot carry the id `..`."""
     method, path = key.split()
 
     def declare(function: R) -> R:

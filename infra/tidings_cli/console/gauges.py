@@ -14,7 +14,7 @@ _QUERIES_A_CALL = 500
 
 class Gauges(Protocol):
     step: int  # The shortest period, in seconds.
-    lag: int  # How long after a period its numbers are whole.
+    lag: int  # Seconds after a period ends until its data is complete.
 
     def read(self, series: Sequence[Series], start: int, end: int, period: int) -> list[Points]: ...
 

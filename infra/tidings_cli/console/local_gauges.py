@@ -1,4 +1,4 @@
-"""CloudWatch's part on a local stack, whose emulator reads no embedded metrics and measures no queues."""
+"""Replaces CloudWatch on a local stack, whose emulator reads no embedded metrics and measures no queues."""
 
 import json
 import math
@@ -89,7 +89,7 @@ class LocalGauges:
         for queue in self._system.deployment.queues:
             messages = held.get(f"{config.name}-{queue}", [])
             oldest = min((message["SentTimestamp"] for message in messages), default=now)
-            # A worker holds a batch while it waits for its turn, so a small backlog is all in flight.
+            # Count in-flight messages too: a worker holds its batch while it waits for the rate limiter.
             self._values[_name(depth(config, queue))].append((now, [len(messages)]))
             self._values[_name(age(config, queue))].append((now, [now - oldest]))
 

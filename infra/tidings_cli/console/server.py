@@ -24,14 +24,14 @@ class _Quiet(WSGIRequestHandler):
     timeout = 60
 
     def log(self, type: str, message: str, *args: Any) -> None:
-        """A request's line holds the token, and often an address."""
+        """Logs nothing, because a request line holds the token, and often an address."""
 
 
 @contextmanager
 def serving(
     system: System, *, env: str | None = None, port: int | None = None, local: Mapping[str, str] | None = None
 ) -> Iterator[str]:
-    """Gives the address to open. `local` has a local stack's `endpoint` and `sandboxUrl`."""
+    """Yields the URL to open. `local` has a local stack's `endpoint` and `sandboxUrl`."""
     with ExitStack() as started:
         listening = started.enter_context(_listening(port or 0))
         port, token = listening.getsockname()[1], secrets.token_urlsafe(24)

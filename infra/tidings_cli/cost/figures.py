@@ -1,4 +1,4 @@
-"""What the handlers were measured to use. `make bench` writes figures.json."""
+"""The handlers' measured resource usage. `make bench` writes figures.json."""
 
 from importlib.resources import files
 from typing import Self
@@ -11,7 +11,7 @@ FILE = files("tidings_cli.cost").joinpath("figures.json")
 
 
 class Use(BaseModel, frozen=True):
-    """What one delivery, its receipts or one sweep takes."""
+    """The resources used by one delivery, by its receipts, or by one sweep."""
 
     messages: float
     invocations: float

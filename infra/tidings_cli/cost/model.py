@@ -1,4 +1,4 @@
-"""From a config, volumes and the measured figures to dollars. No free tier is taken off."""
+"""Estimates dollars from a config, volumes and the measured figures. The free tier is not deducted."""
 
 from collections.abc import Mapping
 from typing import NamedTuple, Self
@@ -27,7 +27,7 @@ _RUNTIME_LOG_BYTES = 340
 
 
 class Inventory(NamedTuple):
-    """What in a stack costs money by being there. A test holds it to the synthesized template."""
+    """A stack's fixed-cost resources. A test checks these counts against the synthesized template."""
 
     polled_queues: int
     alarms: int
@@ -80,17 +80,17 @@ def receiving(use: Use, config: Config, count: float) -> Bill:
 
 
 def idle(inventory: Inventory, sweep: Use, config: Config) -> Bill:
-    census = counted_queues(config)
-    sweeping = _handling(sweep, config) | {Charge.QUEUE_REQUESTS: sum(map(len, census.values()))}
-    standing = {
+    queues_by_metric = counted_queues(config)
+    sweeping = _handling(sweep, config) | {Charge.QUEUE_REQUESTS: sum(map(len, queues_by_metric.values()))}
+    fixed = {
         Charge.POLLING: inventory.polled_queues * _IDLE_POLLS,
         Charge.ALARMS: inventory.alarms,
         Charge.DASHBOARDS: inventory.dashboards,
         Charge.KEYS: inventory.keys,
         Charge.SECRETS: inventory.secrets + len(_secrets(config, *Channel)),
-        Charge.METRICS: len(census) + 1,  # And the count of sweeps.
+        Charge.METRICS: len(queues_by_metric) + 1,  # And the count of sweeps.
     }
-    return added(_priced(standing), _priced(sweeping, inventory.schedules * MONTH / MINUTE))
+    return added(_priced(fixed), _priced(sweeping, inventory.schedules * MONTH / MINUTE))
 
 
 def in_use(config: Config, channels: list[Channel], *, receipts: bool) -> Bill:

@@ -11,7 +11,7 @@ _GIGABYTE = 2**30
 
 
 class Charge(Enum):
-    """A line of the bill, and its price in US dollars for one of what its comment names."""
+    """A line of the bill, and its price in US dollars per unit. Each comment names the unit."""
 
     EVENTS = ("EventBridge events", 1.00 / _MILLION)  # An event.
     TOPIC = ("SNS publishes", 0.50 / _MILLION)  # A message; handing it to SQS is free.

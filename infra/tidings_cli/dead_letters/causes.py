@@ -45,7 +45,7 @@ CAUSES = (
 @dataclass(frozen=True)
 class Finding:
     letter: Letter
-    body: str  # What its queue must be sent.
+    body: str  # The body that a redrive sends to its queue.
     cause: str = DeadLetterCause.FUNCTION_FAILED
     detail: str = "its function did not finish with it"
     notification_id: str | None = None
@@ -95,7 +95,7 @@ def _as_its_rule_sends_it(services: Services, letter: Letter) -> str:
 def _with_request(services: Services, finding: Finding, lane: Lane | None) -> Finding:
     now = services.runtime.now()
     try:
-        # Read as if it were queued now, which is what renews its life.
+        # Parse it as if it were queued now, since a redrive can renew its expiry.
         asked = (
             [read_job(read_body(finding.body), now)]
             if lane
@@ -126,9 +126,9 @@ def _with_request(services: Services, finding: Finding, lane: Lane | None) -> Fi
     )
     if row:
         return _with_row(finding, row)
-    if problem := services.rejected_requests.repository.get(rejected_key(name)):
-        return replace(finding, cause=problem.reason, detail=problem.detail)
-    # The router keeps no problem for a trigger's event, which holds no id until it is read.
+    if rejected := services.rejected_requests.repository.get(rejected_key(name)):
+        return replace(finding, cause=rejected.reason, detail=rejected.detail)
+    # The router records no rejected request for a trigger's event, which has no id until it is parsed.
     if not lane and services.templates.get(job.request.template) is None:
         detail = f"there is no template {job.request.template}"
         return replace(finding, cause=Reason.TEMPLATE_MISSING, detail=detail)
@@ -147,9 +147,9 @@ def _with_row(finding: Finding, row: Delivery) -> Finding:
         return replace(finding, cause=DeadLetterCause.ALREADY_ENDED, detail=f"its delivery is {row.status}")
     if row.dead_at is None:
         return finding
-    # One device's message may be in doubt while the delivery shows another's status.
-    spent = [target for target in row.targets.values() if target.exhausted]
-    if any(target.status is Status.UNKNOWN for target in spent):
+    # One device's send may be UNKNOWN while the delivery shows another device's status.
+    exhausted = [target for target in row.targets.values() if target.exhausted]
+    if any(target.status is Status.UNKNOWN for target in exhausted):
         cause: str = DeadLetterCause.UNKNOWN
     else:
         cause = row.reason if row.reason and row.reason in CAUSES else Reason.ATTEMPTS_EXHAUSTED

@@ -1,4 +1,4 @@
-"""What an operator does with a lane's DLQ, which includes what EventBridge could not hand to the lane."""
+"""Operations on a lane's DLQ, including the events that EventBridge could not deliver to the lane."""
 
 from collections import Counter
 from collections.abc import Callable, Generator
@@ -93,7 +93,7 @@ class Redriven(View):
 
 
 @dataclass
-class _Pile:
+class _GroupBuilder:
     messages: int = 0
     expired: int = 0
     oldest: float = float("inf")
@@ -152,16 +152,18 @@ class DeadLetters:
     def peek(self, lane: str, selection: Selection = _EVERYTHING, *, limit: int = PEEK_LIMIT) -> Peeked:
         """Groups the first `limit` messages by cause, and leaves them where they are."""
         messages, examined = self.backlog(lane).messages, 0
-        piles: dict[str, _Pile] = {}
+        builders: dict[str, _GroupBuilder] = {}
         with closing(self._findings(lane)) as batches:
             for _, findings in batches:
                 for finding in findings[: limit - examined]:
                     examined += 1
                     if selection.takes(finding):
-                        piles.setdefault(finding.cause, _Pile()).add(finding)
+                        builders.setdefault(finding.cause, _GroupBuilder()).add(finding)
                 if examined >= limit:
                     break
-        groups = sorted((pile.group(cause) for cause, pile in piles.items()), key=lambda each: -each.messages)
+        groups = sorted(
+            (builder.group(cause) for cause, builder in builders.items()), key=lambda each: -each.messages
+        )
         return Peeked(lane=lane, messages=max(messages, examined), examined=examined, groups=groups)
 
     def redrive(
@@ -174,7 +176,7 @@ class DeadLetters:
         dry_run: bool = False,
         progress: Callable[[int], object] = lambda _: None,
     ) -> Redriven:
-        """Moves messages back to their lane. `progress` is told how many more have been examined."""
+        """Moves messages back to their lane. `progress` is called with the size of each batch examined."""
         self.backlog(lane)
         if lane == STATUS_EVENTS:
             raise Invalid.at("lane", f"{STATUS_EVENTS} cannot be redriven. {advice('not_published')}")
@@ -209,10 +211,10 @@ class DeadLetters:
         )
 
     def purge(self, lane: str) -> int:
-        """Deletes every message for good, and gives SQS's estimate of how many there were."""
+        """Permanently deletes every message, and returns SQS's estimate of how many there were."""
         messages = self.backlog(lane).messages
         for queue in _queues_of(lane):
-            # SQS allows one purge a minute, so none is spent on an empty queue.
+            # SQS allows one purge a minute, so do not waste it on an empty queue.
             if sum(self._system.queues.depth(queue)):
                 self._sqs.purge_queue(QueueUrl=self._system.deployment.queue_url(queue))
         return messages
@@ -234,10 +236,10 @@ class DeadLetters:
 
     def _findings(self, lane: str) -> Generator[tuple[Walk, list[Finding]], None, None]:
         for queue in _queues_of(lane):
-            judge = partial(examine, self._system, lane, from_bus=queue == target_dlq_of(lane))
+            examine_letter = partial(examine, self._system, lane, from_bus=queue == target_dlq_of(lane))
             with Walk(self._sqs, self._system.deployment.queue_url(queue), self._runtime) as walk:
                 for letters in walk.batches():
-                    yield walk, self._runtime.each(judge, letters)
+                    yield walk, self._runtime.each(examine_letter, letters)
 
 
 class _Pace:
@@ -255,7 +257,7 @@ class _Pace:
             walk.pass_cutoff()
             runtime.sleep(self._next - runtime.now())
             self._next = runtime.now() + len(part) / self._rate
-            # In this order, an interruption can repeat a message, which its worker sees through, but
+            # Send before deleting: an interruption can duplicate a message, which its worker detects, but
             # cannot lose one.
             self._system.queues.send(self._lane, [finding.body for finding in part])
             walk.delete([finding.letter for finding in part])

@@ -27,7 +27,7 @@ class Letter:
 
 
 class Walk:
-    """A context manager. Whatever was received and not deleted is visible again once it is left."""
+    """A context manager. On exit, messages that were received and not deleted become visible again."""
 
     def __init__(self, sqs: Any, url: str, runtime: Runtime) -> None:
         self._sqs = sqs
@@ -49,7 +49,7 @@ class Walk:
         self._runtime.each(release, batches(list(self._held.values()), len))
 
     def pass_cutoff(self) -> None:
-        """Whatever is sent from now on is newer than the walk, and is passed over if it comes back."""
+        """Waits until the cutoff, so that a message sent afterwards is skipped if it returns to the DLQ."""
         self._runtime.sleep(self._began + 1 - self._runtime.now())
 
     def batches(self) -> Iterator[list[Letter]]:
@@ -75,14 +75,14 @@ class Walk:
                     return
 
     def delete(self, letters: Sequence[Letter]) -> None:
-        """One that SQS will not delete stays for a later redrive, where it is a harmless repeat."""
+        """A message that SQS fails to delete stays for a later redrive, as a harmless duplicate."""
         kept = self._each(self._sqs.delete_message_batch, [letter.handle for letter in letters])
         for letter in letters:
             if letter.handle not in kept:
                 del self._held[letter.id]
 
     def _receive(self) -> list[Letter]:
-        # A hold that grows with the walk's age keeps repeat receives in proportion to the queue's size,
+        # A visibility timeout that grows over the walk keeps repeat receives proportional to queue size,
         # and still frees the messages soon after a short walk is killed.
         hold = min(_SHORTEST_HOLD + 2 * (self._runtime.now() - self._began), _LONGEST_HOLD)
         reply = self._sqs.receive_message(

@@ -1,4 +1,4 @@
-"""The checks behind `tidings doctor`. Each only reads."""
+"""The checks behind `tidings doctor`. All are read-only."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from tidings_cli.doctor.findings import Check, Finding, Subject, attempted
 
 def examine(subject: Subject) -> Iterator[Finding]:
     checks: list[Check] = [*account.checks(subject), *deployed.checks(subject)]
-    # A local stack sends to the sandbox and pages nobody, so these would speak of nothing real.
+    # A local stack sends to the sandbox and pages nobody, so these checks do not apply to it.
     if not subject.local:
         checks += [*ses.checks(subject), *sms.checks(subject), *alarms.checks(subject)]
     for check in checks:

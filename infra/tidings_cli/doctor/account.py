@@ -47,7 +47,7 @@ def _room_to_reserve(subject: Subject) -> Verdicts:
     client, wanted = subject.client("lambda"), reservations(subject.config)
     limit = client.get_account_settings()["AccountLimit"]
     free = limit["UnreservedConcurrentExecutions"]
-    # What this deployment has reserved already is its own to use again.
+    # Concurrency that this deployment has already reserved is available to it.
     for name in wanted if subject.system else ():
         held = unless_missing(client.get_function_concurrency, FunctionName=f"{subject.config.name}-{name}")
         free += (held or {}).get("ReservedConcurrentExecutions", 0)

@@ -1,4 +1,4 @@
-"""Whether an alarm would reach anyone, and whether one is ringing."""
+"""Whether an alarm would reach anyone, and whether one is firing."""
 
 from collections.abc import Iterator
 from functools import partial

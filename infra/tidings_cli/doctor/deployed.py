@@ -1,4 +1,4 @@
-"""Whether a deployment's moving parts are switched on."""
+"""Whether a deployment's queues, rules, consumers and providers are in place and enabled."""
 
 from collections.abc import Iterator
 from functools import partial

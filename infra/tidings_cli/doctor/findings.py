@@ -1,4 +1,4 @@
-"""What a check is given, and what it gives back."""
+"""The inputs and results of a check."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -54,7 +54,7 @@ class Subject:
     local: bool = False
 
     def sandboxed(self, message: str, mend: str) -> Verdict:
-        # An environment that lists its recipients can verify each of them, and so live in a sandbox.
+        # With `allow_recipients`, each recipient can be verified, so being in AWS's sandbox is workable.
         return (problem if self.config.allow_recipients is None else warning)(message, mend)
 
 
@@ -82,7 +82,7 @@ def unless_missing(call: Callable[..., Any], **parameters: Any) -> Any:
 
 
 def attempted(check: Check) -> Iterator[Finding]:
-    """A check that AWS refuses says so, and the others go on."""
+    """Runs a check. An AWS error is reported as UNCHECKED, so that the other checks still run."""
     try:
         for verdict in check.run():
             yield Finding(check.name, *verdict)

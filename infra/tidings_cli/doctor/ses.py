@@ -8,7 +8,7 @@ from tidings.config.fields import mailbox
 from tidings.providers.specs.ses import Ses
 from tidings_cli.doctor.findings import Check, Subject, Verdicts, ok, problem, unless_missing, warning
 
-_NEARLY_SPENT = 0.8
+_NEARLY_EXHAUSTED = 0.8
 
 
 def checks(subject: Subject) -> Iterator[Check]:
@@ -53,11 +53,11 @@ def _daily_quota(sent: float, most: float) -> Verdicts:
         yield ok("SES sets no daily quota.")
         return
     message = f"SES has sent {sent:,.0f} of the {most:,.0f} emails that it allows in 24 hours."
-    if sent < most * _NEARLY_SPENT:
+    if sent < most * _NEARLY_EXHAUSTED:
         yield ok(message)
     else:
-        mend = "Pause any campaign, and raise SES's Sending quota in Service Quotas."
-        yield (problem if sent >= most else warning)(message, mend)
+        fix = "Pause any campaign, and raise SES's Sending quota in Service Quotas."
+        yield (problem if sent >= most else warning)(message, fix)
 
 
 def _senders(subject: Subject, provider: Ses) -> Verdicts:
@@ -79,7 +79,7 @@ def _senders(subject: Subject, provider: Ses) -> Verdicts:
 
 
 def _identities(address: str) -> list[str]:
-    """What can vouch for an address: itself, its domain, or a domain above that."""
+    """The SES identities that can cover an address: itself, its domain, or a parent domain."""
     local, _, domain = address.rpartition("@")
     labels = domain.lower().encode("idna").decode().split(".")
     domains = [".".join(labels[start:]) for start in range(max(len(labels) - 1, 1))]

@@ -37,9 +37,9 @@ def _sandbox(subject: Subject, inside: bool) -> Verdicts:
         yield ok("The account is out of the SMS sandbox.")
 
 
-def _spend(dollars: float, mend: str) -> Verdicts:
+def _spend(dollars: float, fix: str) -> Verdicts:
     message = f"AWS stops sending SMS once it has cost ${dollars:,g} in a month."
-    yield ok(message) if dollars > _FIRST_LIMIT else warning(message, mend)
+    yield ok(message) if dollars > _FIRST_LIMIT else warning(message, fix)
 
 
 def _sns_sandbox(subject: Subject) -> Verdicts:
@@ -59,11 +59,11 @@ def _sns_settings(subject: Subject) -> Verdicts:
             f"The config sends up to {rate:g} SMS a second through SNS, whose default quota is {_SNS_RATE}.",
             "Lower rate, unless AWS has raised that quota for you.",
         )
-    mend = "Turn on delivery status logging at 100%, as docs/providers.md#sns says."
+    fix = "Turn on delivery status logging at 100%, as docs/providers.md#sns says."
     if not settings.get("DeliveryStatusIAMRole"):
-        yield warning(f"SNS does not log SMS deliveries, {_NO_RECEIPTS}", mend)
+        yield warning(f"SNS does not log SMS deliveries, {_NO_RECEIPTS}", fix)
     elif (share := settings.get("DeliveryStatusSuccessSamplingRate") or "0") != "100":
-        yield warning(f"SNS logs {share}% of delivered SMS, and the others never show as DELIVERED.", mend)
+        yield warning(f"SNS logs {share}% of delivered SMS, and the others never show as DELIVERED.", fix)
     else:
         yield ok("SNS logs every SMS delivery.")
 

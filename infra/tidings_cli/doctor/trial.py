@@ -1,4 +1,4 @@
-"""`doctor --send`: a request on the bus, followed to AWS's simulator and back."""
+"""`doctor --send`: sends a request through the bus to AWS's simulator, and waits for its receipt."""
 
 from tidings.container import Services
 from tidings.core.channel import Channel
@@ -16,7 +16,7 @@ _UNDER_WAY = (Status.PENDING, Status.PROCESSING, Status.RETRYING, Status.UNKNOWN
 
 
 def channels(services: Services) -> list[Channel]:
-    """With no provider that has a simulator, an email request still proves all that comes before one."""
+    """If no provider has a simulator, an email request still tests everything before the provider."""
     simulated = {provider.channel for provider in services.config.providers if provider.knows_aws_simulators}
     return [each for each in _SIMULATORS if each in simulated] or [Channel.EMAIL]
 
@@ -26,12 +26,12 @@ def send(services: Services, channel: Channel, *, wait: float) -> Verdicts:
     name, until = f"doctor-{runtime.token()}", runtime.now() + wait
     request = {
         "notificationId": name,
-        # Caps count by person, so each run is a new one.
+        # Caps are per user, so each run uses a new user id.
         "userId": name,
         "to": {"email" if channel is Channel.EMAIL else "phone": _SIMULATORS[channel]},
         "template": probe.NAME,
         "channel": channel,
-        # Quiet hours and backlogs would hold any other.
+        # Quiet hours and backlogs could delay any other priority.
         "priority": Priority.CRITICAL,
         "expiresAt": iso(until),
     }
@@ -40,19 +40,19 @@ def send(services: Services, channel: Channel, *, wait: float) -> Verdicts:
         view = services.history.status(name)
         delivery = view.deliveries[0] if view else None
         if runtime.now() >= until or (delivery and _settled(services, delivery)):
-            yield _verdict(services, name, channel, delivery)
+            yield _result(services, name, channel, delivery)
             return
         runtime.sleep(0.5)
 
 
 def _settled(services: Services, delivery: DeliveryView) -> bool:
     if delivery.status is Status.SENT_TO_PROVIDER:
-        # Its receipts are optional, and another check says whether they are on.
+        # SNS receipts are optional, and another check reports whether they are on.
         return isinstance(services.config.provider(delivery.provider or ""), Sns)
     return delivery.status not in _UNDER_WAY
 
 
-def _verdict(services: Services, name: str, channel: Channel, delivery: DeliveryView | None) -> Verdict:
+def _result(services: Services, name: str, channel: Channel, delivery: DeliveryView | None) -> Verdict:
     address = _SIMULATORS[channel]
     if delivery is None:
         return problem(
@@ -66,16 +66,16 @@ def _verdict(services: Services, name: str, channel: Channel, delivery: Delivery
         accepted = f"{name} went through {delivery.provider} to {address}"
         if _settled(services, delivery):
             return ok(f"{accepted}.")
-        mend = f"Run `tidings status {name}` later. If it stays so, see docs/providers.md on receipts."
-        return warning(f"{accepted}, but no receipt has come.", mend)
+        fix = f"Run `tidings status {name}` later. If it stays so, see docs/providers.md on receipts."
+        return warning(f"{accepted}, but no receipt has come.", fix)
     stopped = f"{name} reached a worker, but no provider: {detail}."
     if delivery.reason is Reason.NOT_ALLOWED:
         needs = f'"{address}" in allow_recipients, if that is set'
         countries = ', and "US" in sms_countries' if channel is Channel.SMS else ""
         return warning(stopped, f"To prove the provider too, deploy with {needs}{countries}.")
     if delivery.reason is Reason.CHANNEL_NOT_CONFIGURED:
-        mend = "Only ses, sns and aws_sms have a simulator. Prove others with `tidings send` to yourself."
-        return warning(stopped, mend)
+        fix = "Only ses, sns and aws_sms have a simulator. Prove others with `tidings send` to yourself."
+        return warning(stopped, fix)
     return problem(
         f"{name} is {delivery.status}: {detail}.",
         f"Mend the findings above; `tidings status {name}` has the timeline.",

@@ -23,7 +23,7 @@ def _has_any(*keys: str) -> list[JsonSchemaValue]:
     return [_has(key) for key in keys]
 
 
-# The models' rules across fields. Rules that compare values, or need the config, are beyond a schema.
+# The models' cross-field rules. A schema cannot express those that compare values or need the config.
 _NEEDS: dict[type, list[JsonSchemaValue]] = {
     Request: [_has("userId"), _has("to", type="object", anyOf=_has_any("email", "phone"))],
     Audience: [*_has_any("csv", "topic"), _has("all", const=True)],
@@ -35,7 +35,7 @@ _NEEDS: dict[type, list[JsonSchemaValue]] = {
 
 
 def _in_any_case(words: list[str]) -> JsonSchemaValue:
-    # JSON Schema's patterns have no flags. The list is for an editor to offer.
+    # JSON Schema patterns have no ignore-case flag. The enum is there for editors' autocompletion.
     spelled = ("".join(f"[{c.upper()}{c.lower()}]" if c.isalpha() else c for c in word) for word in words)
     return {"type": "string", "anyOf": [{"enum": words}, {"pattern": f"^({'|'.join(spelled)})$"}]}
 
@@ -59,7 +59,7 @@ class Generator(GenerateJsonSchema):
 
     def function_before_schema(self, schema: Any) -> JsonSchemaValue:
         made = super().function_before_schema(schema)
-        # All that Tidings does before it reads a literal is to lower its case.
+        # Tidings' only before-validator on a literal converts it to lower case.
         return _in_any_case(made["enum"]) if "enum" in made and self.mode == "validation" else made
 
     def dict_schema(self, schema: Any) -> JsonSchemaValue:

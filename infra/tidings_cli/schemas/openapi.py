@@ -124,7 +124,7 @@ def _answers(operation: Operation, blanks: Blanks) -> dict[int, dict[str, Any]]:
     answers |= dict.fromkeys((403, 429) if operation.guard is Auth.IAM else (429,), _GATEWAY)
     gives = operation.gives or get_type_hints(operation.function)["return"]
     if get_origin(gives) is Response:
-        # A page for a person, who is refused by a page too.
+        # This route returns an HTML page, and so does its 403.
         return answers | dict.fromkeys((operation.status, 403), _PAGE)
     body = {} if gives is type(None) else {_JSON: _blank(blanks, "serialization", gives)}
     return answers | {operation.status: body}

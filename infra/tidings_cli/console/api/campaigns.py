@@ -1,4 +1,4 @@
-"""Following and steering campaigns."""
+"""Listing, pausing, resuming and cancelling campaigns."""
 
 from typing import Literal
 
@@ -15,7 +15,7 @@ class _Page(Document):
     next: str | None = None
 
 
-class _Steer(Document):
+class _Action(Document):
     id: Id
     action: Literal["pause", "resume", "cancel"]
 
@@ -27,5 +27,5 @@ def page(console: ConsoleContext, query: object) -> object:
 
 @route("POST campaign")
 def steer(console: ConsoleContext, body: object) -> object:
-    asked = _Steer.parse(body)
+    asked = _Action.parse(body)
     return _ACTIONS[asked.action](campaigns(console.system), asked.id).dump()

@@ -1,4 +1,4 @@
-"""What only metrics can tell: the past, each queue's age and each provider's use of its rate."""
+"""The data that comes from metrics: history, each queue's age and each provider's use of its rate."""
 
 from typing import Annotated, NamedTuple
 
@@ -27,7 +27,7 @@ class _Range(Document):
 
 class _Chart(NamedTuple):
     lines: dict[str, list[Series]]  # Each line is the sum of its series.
-    per: int | None = None  # For a count, the seconds to give it for. A level has gaps where a count has 0.
+    per: int | None = None  # Show a count per this many seconds. None for a gauge, which has gaps, not 0s.
 
 
 def _calls(config: Config) -> dict[str, Series]:
@@ -64,7 +64,7 @@ def _line(parts: list[Points], times: range, per: int | None) -> list[float | No
 def charts(console: ConsoleContext, query: object) -> object:
     seconds, step = _Range.parse(query).minutes * 60, console.gauges.step
     period, now = max(seconds // _POINTS // step, 1) * step, int(console.system.runtime.now())
-    # A period that is still filling would look like a fall in traffic.
+    # Leave out the incomplete period, which would look like a drop in traffic.
     end = now - now % step - console.gauges.lag
     times = range(end - seconds // period * period, end, period)
     wanted = _charts(console.system.config)
@@ -82,7 +82,7 @@ def _latest(console: ConsoleContext, now: int) -> dict[str, object]:
     calls, end = _calls(config), now - now % step + step
     series = [*(age(config, queue) for queue in queues), *calls.values()]
     found = console.gauges.read(series, end - _RECENT_PERIODS * step, end, step)
-    # A worker reports a whole batch at once, so a short period alone would leap about.
+    # A worker reports a whole batch at once, so a single short period would be noisy.
     whole = end - step - console.gauges.lag
     periods = range(whole - max(step, _SMOOTHING), whole, step)
     return {

@@ -8,10 +8,10 @@ from tidings.core.values import Id
 from tidings_cli.console.context import ConsoleContext, route
 from tidings_cli.dead_letters import DeadLetters, Selection
 
-# At the usual rate this takes under a minute, for which a browser will wait.
+# At the default rate this takes under a minute, which is within a browser's timeout.
 _MOST_AT_ONCE = 5000
-# Reading a message hides it, so two passes at once would each see a part.
-_turns: dict[str, threading.Lock] = defaultdict(threading.Lock)
+# Receiving a message hides it, so two concurrent passes would each see only part of the queue.
+_lane_locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
 
 class _Lane(Document):
@@ -27,7 +27,7 @@ class _Redrive(_Lane):
 def peek(console: ConsoleContext, body: object) -> object:
     letters = DeadLetters(console.system)
     lane = letters.backlog(_Lane.parse(body).lane).lane
-    with _turns[lane]:
+    with _lane_locks[lane]:
         return letters.peek(lane).dump()
 
 
@@ -37,6 +37,6 @@ def redrive(console: ConsoleContext, body: object) -> object:
     selection = Selection(
         causes=frozenset(filter(None, [asked.cause])), ids=frozenset(filter(None, [asked.id]))
     )
-    with _turns[letters.backlog(asked.lane).lane]:
+    with _lane_locks[letters.backlog(asked.lane).lane]:
         done = letters.redrive(asked.lane, selection, limit=_MOST_AT_ONCE)
     return done.dump() | {"stoppedAtLimit": done.redriven == _MOST_AT_ONCE}

@@ -1,4 +1,4 @@
-"""The deployment as it stands now, and the switch on each provider."""
+"""The deployment's current state, and pausing or resuming a provider."""
 
 from functools import partial
 from typing import Any
@@ -17,7 +17,7 @@ from tidings_cli.dead_letters.operations import Backlog
 from tidings_functions.wiring import System
 
 
-class _Switch(Document):
+class _SetPaused(Document):
     provider: str
     paused: StrictBool
 
@@ -73,7 +73,7 @@ def _provider(system: System, provider: ProviderSettings) -> dict[str, Any]:
 
 @route("POST provider")
 def switch(console: ConsoleContext, body: object) -> object:
-    asked, config = _Switch.parse(body), console.system.config
+    asked, config = _SetPaused.parse(body), console.system.config
     provider = config.provider(asked.provider)
     if provider is None:
         hint = nearest(asked.provider, [each.name for each in config.providers])

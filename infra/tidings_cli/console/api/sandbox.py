@@ -1,4 +1,4 @@
-"""The local providers: what they were handed, and switches that break them."""
+"""The local fake providers: the messages that they received, and fault injection."""
 
 from typing import Any, Literal
 

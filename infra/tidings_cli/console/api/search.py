@@ -85,7 +85,7 @@ def _profiles(system: System, user_id: str | None) -> list[Profile]:
 
 @route("GET search")
 def search(console: ConsoleContext, query: object) -> object:
-    """Tries the text as each kind of thing at once, since whoever pasted it may not know which it is."""
+    """Searches by user, trace, address and id at once, since the operator may not know which the text is."""
     system, text = console.system, _Search.parse(query).q
     values, profiles = {"user": text, "trace": text}, _profiles(system, text)
     with suppress(Invalid):
@@ -106,7 +106,7 @@ def more(console: ConsoleContext, query: object) -> object:
 
 
 def _blocked(system: System, view: NotificationView) -> list[dict[str, str]]:
-    """The providers that may be holding it up. Waiting leaves no mark in a timeline."""
+    """The providers that may be delaying the notification. Its timeline does not record waiting."""
     waiting = [each.channel for each in view.deliveries if each.status in (Status.PENDING, Status.RETRYING)]
     providers = (each for each in system.config.providers if each.channel in waiting)
     states = ((each, state_of(system.ports.limiter_store, each, system.runtime.now())) for each in providers)

@@ -44,16 +44,16 @@ class _Test(_Preview, _Named):
     address: str | None = None
 
 
-def _live(catalog: TemplateStore, name: str) -> TemplateVersion | None:
-    catalog.forget(name)
-    return catalog.get(name)
+def _live(store: TemplateStore, name: str) -> TemplateVersion | None:
+    store.forget(name)
+    return store.get(name)
 
 
 @route("GET templates")
 def listing(console: ConsoleContext, _: object) -> object:
-    catalog = console.system.templates
-    names = catalog.names()
-    published = console.system.runtime.each(catalog.published, names)
+    store = console.system.templates
+    names = store.names()
+    published = console.system.runtime.each(store.published, names)
     return [
         {
             "name": name,
@@ -69,13 +69,13 @@ def listing(console: ConsoleContext, _: object) -> object:
     ]
 
 
-def _opened(catalog: TemplateStore, name: str) -> object:
-    live = _live(catalog, name)
+def _opened(store: TemplateStore, name: str) -> object:
+    live = _live(store, name)
     if live is None:
         raise NotFound("No template has this name.")
     versions = [
         {"version": one.version, "publishedAt": one.published_at and iso(one.published_at), "live": one.live}
-        for one in catalog.versions(name)
+        for one in store.versions(name)
     ]
     return {"name": name, "version": live.version, "template": live.template.dump(), "versions": versions}
 
@@ -87,7 +87,7 @@ def one(console: ConsoleContext, query: object) -> object:
 
 @route("POST template/preview")
 def preview(console: ConsoleContext, body: object) -> object:
-    """A draft is often wrong while it is typed, so its flaws are an answer and not a refusal."""
+    """A draft is often invalid while it is typed, so its errors are returned in a normal response."""
     config, fields = console.system.config, None
     errors: list[FieldError] = []
     warnings: list[FieldError] = []
@@ -105,8 +105,8 @@ def preview(console: ConsoleContext, body: object) -> object:
     return {"fields": fields, "errors": list(map(asdict, errors)), "warnings": list(map(asdict, warnings))}
 
 
-def _refuse_if_changed(catalog: TemplateStore, asked: _Change) -> None:
-    live = _live(catalog, asked.name)
+def _refuse_if_changed(store: TemplateStore, asked: _Change) -> None:
+    live = _live(store, asked.name)
     if (live and live.version) != asked.over:
         raise Conflict(
             f"Someone has changed {asked.name} since you opened it, so nothing was changed. "
@@ -116,23 +116,23 @@ def _refuse_if_changed(catalog: TemplateStore, asked: _Change) -> None:
 
 @route("POST template/publish")
 def publish(console: ConsoleContext, body: object) -> object:
-    asked, catalog = _Publish.parse(body), console.system.templates
-    _refuse_if_changed(catalog, asked)
-    catalog.publish(asked.name, asked.template)
-    return _opened(catalog, asked.name)
+    asked, store = _Publish.parse(body), console.system.templates
+    _refuse_if_changed(store, asked)
+    store.publish(asked.name, asked.template)
+    return _opened(store, asked.name)
 
 
 @route("POST template/rollback")
 def rollback(console: ConsoleContext, body: object) -> object:
-    asked, catalog = _Rollback.parse(body), console.system.templates
-    _refuse_if_changed(catalog, asked)
-    catalog.rollback(asked.name, asked.to)
-    return _opened(catalog, asked.name)
+    asked, store = _Rollback.parse(body), console.system.templates
+    _refuse_if_changed(store, asked)
+    store.rollback(asked.name, asked.to)
+    return _opened(store, asked.name)
 
 
 @route("POST template/test")
 def send_test(console: ConsoleContext, body: object) -> object:
-    """Sends the draft by the same road as any request, so opt-outs, caps and allow lists hold."""
+    """Sends the draft through the normal request path, so opt-outs, caps and allow lists apply."""
     asked, system = _Test.parse(body), console.system
     if not (asked.user_id or asked.address):
         raise Invalid.at("", "say who gets the test")
