@@ -23,7 +23,7 @@ _BATCH_BYTES = 900_000
 
 class _Loader(Loader):
     def list_available_services(self, type_name: str) -> list[str]:
-        # botocore's own opens each of 400 folders, twice, before a process's first client.
+        # botocore's version opens each of 400 folders, twice, before a process's first client.
         return [folder.name for folder in Path(self.BUILTIN_DATA_PATH).iterdir()]
 
 
@@ -48,8 +48,8 @@ def client(
         retries={"mode": "standard", "total_max_attempts": attempts},
         max_pool_connections=64,
         tcp_keepalive=True,
-        # Together a fifth of a call's CPU: botocore builds its own agent string twice for each request,
-        # and checks items that only our adapters write, and that DynamoDB checks again.
+        # These two save a fifth of a call's CPU: botocore builds its user agent twice for each request,
+        # and validates items that only our adapters write, and that DynamoDB validates again.
         user_agent="tidings",
         parameter_validation=service != "dynamodb",
     )
@@ -72,7 +72,7 @@ def batches(items: Sequence[T], size: Callable[[T], int]) -> Iterator[list[T]]:
 
 
 def until_done(items: list[T], call: Callable[[list[T]], list[T]]) -> list[T]:
-    """Repeats `call`, which returns the items to try again, and gives those that never went through."""
+    """Repeats `call`, which returns the items to retry. Returns the items that never succeeded."""
     for done in range(_BATCH_ROUNDS):
         if done:
             time.sleep(0.025 * 2**done * random.uniform(0.5, 1))

@@ -1,4 +1,4 @@
-"""Campaigns' files of people, streamed from S3 or whatever else holds objects."""
+"""Streams campaigns' audience files from S3 or another object store."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
@@ -86,7 +86,7 @@ class CampaignFiles:
     @contextmanager
     def reading(self, file: PinnedFile, start: Cursor, stop: int) -> Iterator[PageReader]:
         with ExitStack() as opened:
-            # A generator, so that a turn that finds no room in the lanes fetches nothing.
+            # A generator, so that nothing is fetched when the feeder finds the lanes full.
             def fetched() -> Iterator[Row]:
                 stream = opened.enter_context(self._objects.open(file.key, file.version, start.at))
                 yield from read_rows(stream, Header.parse(file.header), offset=start.at, line=start.line)

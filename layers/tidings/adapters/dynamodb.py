@@ -108,7 +108,7 @@ class DynamoStore:
         return found
 
     def put(self, item: Item, *, over: str | None) -> None:
-        # The SDK repeats a write whose reply was lost, and must then find its own version acceptable.
+        # The SDK retries a write whose reply was lost, so the condition must accept the new version too.
         values = {":new": {"S": item.version}}
         if over is not None:
             values[":old"] = {"S": over}

@@ -1,4 +1,4 @@
-"""The bus on EventBridge, where HTTP 200 does not mean that an event was taken."""
+"""The bus on EventBridge, where HTTP 200 does not mean that an event was accepted."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -6,11 +6,11 @@ from typing import Any
 
 from tidings.adapters.aws import batches, until_done
 
-_PASSING = {"InternalFailure", "InternalException", "ThrottlingException"}
+_TRANSIENT = {"InternalFailure", "InternalException", "ThrottlingException"}
 
 
 class NotPublished(Exception):
-    """`refused` gives EventBridge's code for each event that it did not take, by position."""
+    """`refused` maps the position of each rejected event to EventBridge's error code."""
 
     def __init__(self, refused: dict[int, str]) -> None:
         super().__init__(
@@ -37,7 +37,7 @@ class EventBus:
                 refused.pop(at, None)
                 if code := result.get("ErrorCode"):
                     refused[at] = code
-            return [at for at in positions if refused.get(at) in _PASSING]
+            return [at for at in positions if refused.get(at) in _TRANSIENT]
 
         for batch in batches(range(len(texts)), lambda at: len(texts[at])):
             until_done(batch, put)

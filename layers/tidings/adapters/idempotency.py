@@ -1,8 +1,8 @@
 """Powertools' idempotency, kept in the delivery's own row.
 
-Its stock store forgets a call that raised, and reruns one whose lease lapsed. Either would send twice.
-Here "in progress" is the attempt's claim and "completed" its settling, and nothing is ever forgotten:
-a claim that is not settled lapses, and then reads as UNKNOWN.
+Its built-in store deletes the record of a call that raised, and reruns a call whose lease expired. Either
+would send twice. Here "in progress" is the attempt's claim, "completed" is its recorded outcome, and nothing
+is deleted: a claim with no outcome expires, and then reads as UNKNOWN.
 """
 
 from collections.abc import Callable
@@ -25,7 +25,7 @@ class _DeliveryRow(BasePersistenceLayer):
         self._claim = claim
         self._settle = settle
 
-    # The two public steps are replaced whole: the stock ones hash a key and set an expiry for a record
+    # Both public methods are overridden: the built-in ones hash a key and set an expiry for a record
     # of their own, and the row has both already.
     def save_inprogress(self, data: Any, remaining_time_in_millis: int | None = None) -> None:
         self._put_record(DataRecord(data))
@@ -40,11 +40,11 @@ class _DeliveryRow(BasePersistenceLayer):
             )
 
     def _get_record(self, idempotency_key: str) -> DataRecord:
-        # Whatever refused the claim, the worker reads the row again and decides from that.
+        # Whatever the reason that the claim failed, the worker reads the row again and decides from that.
         return DataRecord(idempotency_key, status=STATUS_CONSTANTS["INPROGRESS"])
 
     def _update_record(self, data_record: DataRecord) -> None:
-        """Only the stock `save_success` calls this."""
+        """Unused: only the built-in `save_success` calls this."""
 
     def _delete_record(self, data_record: DataRecord) -> None:
         """The call raised, perhaps after the provider took the message, so the claim stays."""

@@ -1,4 +1,4 @@
-"""The gate's items on DynamoDB. Times are whole microseconds, so that sums are exact."""
+"""Rate limiter and circuit breaker state on DynamoDB. Times are whole microseconds, so sums are exact."""
 
 from typing import Any
 
@@ -26,7 +26,7 @@ class DynamoLimiterStore:
     def __init__(self, client: Any, table: str) -> None:
         self._client = client
         self._table = table
-        # By key: the next free time as last seen, and whether others were keeping the gate busy.
+        # By key: the `next_free` last seen, and whether other workers were keeping the limiter busy.
         self._seen: dict[str, tuple[float, bool]] = {}
 
     def read(self, key: str) -> LimiterItem:
@@ -36,8 +36,9 @@ class DynamoLimiterStore:
     def lease(
         self, key: str, *, earliest: float, latest: float, span: float, circuit: str
     ) -> tuple[bool, LimiterItem]:
-        # DynamoDB has no max(), so a busy gate and an idle one need different writes. Its time only moves on,
-        # so it is surely busy until the one last seen. After that, bet that others do as they did.
+        # DynamoDB has no max(), so a busy limiter and an idle one need different writes. `next_free` only
+        # grows, so it is busy until the value last seen. After that, guess that it is busy if others were
+        # using it last time.
         item, (seen, shared) = LimiterItem(), self._seen.get(key, (0, False))
         busy = shared or seen >= earliest
         for _ in range(_ROUNDS):

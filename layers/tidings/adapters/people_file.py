@@ -1,7 +1,7 @@
 """Streams the people in a CSV or JSON Lines file, in constant memory.
 
-A bad row comes back with its flaw. What spoils the rest of the file too raises `Invalid`: its encoding,
-its header, a quote left open, or a row past the limit.
+A bad row is returned with its error. A problem that affects the rest of the file raises `Invalid`: a bad
+encoding or header, an unclosed quote, or a row over the size limit.
 """
 
 import csv
@@ -24,7 +24,7 @@ from tidings.core.parsing import MAX_BYTES, FieldError, Invalid, Settings, TooLa
 __all__ = ["Header", "Person", "Row", "read_header", "read_people", "read_rows"]
 
 MAX_ROW_BYTES = MAX_BYTES
-# How far down the header is looked for.
+# How many lines are searched for the header.
 HEADER_LINES = 50
 
 _CHUNK = 64 * 1024
@@ -35,7 +35,7 @@ class Readable(Protocol):
 
 
 class Header(Settings):
-    """All that a reader needs in order to start in the middle. `dump` and `parse` store it."""
+    """What a reader needs to resume in the middle of the file. `dump` and `parse` store it."""
 
     delimiter: str | None = None  # None for JSON Lines.
     columns: tuple[str, ...] = ()
@@ -44,7 +44,7 @@ class Header(Settings):
 
 
 class Row(NamedTuple):
-    """Has a person or a flaw. To go on after it, give `end` and `end_line` to `read_rows`."""
+    """Has a person or an error. To resume after this row, pass `end` and `end_line` to `read_rows`."""
 
     line: int
     person: Person | None
@@ -79,7 +79,7 @@ class _Lines:
                 except UnicodeDecodeError:
                     advice = 'is not UTF-8; save the file as "CSV UTF-8" or as UTF-8 JSON Lines'
                     raise Invalid.at(f"line {self.line}", advice) from None
-                # Joined exports have a byte-order mark in the middle too.
+                # Concatenated exports have a byte-order mark in the middle too.
                 yield text.removeprefix("\ufeff")
             if not chunk:
                 return
@@ -94,7 +94,7 @@ def _headings(text: str, delimiter: str) -> list[str]:
 
 
 def _header(lines: _Lines) -> tuple[Header, str | None]:
-    """Also gives the first row of JSON Lines, which has been taken by then."""
+    """For JSON Lines, also returns the first row, which has already been consumed."""
     delimiters = ",;\t|"
     for text in lines.texts:
         if text.lstrip().startswith("{"):
@@ -130,7 +130,7 @@ def read_header(stream: Readable) -> Header:
 
 
 def read_rows(stream: Readable, header: Header, *, offset: int, line: int = 0) -> Iterator[Row]:
-    """The rows of a stream that stands at byte `offset`: the `end` of the header or of a row."""
+    """The rows of a stream positioned at byte `offset`: the `end` of the header or of a row."""
     return _rows(_Lines(stream, offset, line), header)
 
 

@@ -1,4 +1,4 @@
-"""One person in a file, from cells as people and spreadsheets write them."""
+"""Parses one person from a file's cells, as people and spreadsheets write them."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -34,7 +34,7 @@ class Person(NamedTuple):
     others: dict[str, Any]
 
     def checked(self, default_region: str) -> "Person":
-        """With its addresses in their one spelling. Raises `Invalid`."""
+        """A copy with its addresses normalized. Raises `Invalid`."""
         return self._replace(
             email=self.email and email_address(self.email),
             phone=self.phone and phone_number(self.phone, default_region),

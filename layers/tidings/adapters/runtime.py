@@ -1,4 +1,4 @@
-"""The real clock, dice and threads."""
+"""The real clock, randomness and threads."""
 
 import os
 import random

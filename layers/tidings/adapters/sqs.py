@@ -19,7 +19,7 @@ class QueueError(Exception):
 
 
 class SqsQueues:
-    # The client comes on first use, since a worker whose sends all succeed never needs one.
+    # The client is created on first use, since a worker whose sends all succeed never needs one.
     def __init__(self, client: Callable[[], Any], deployment: Deployment) -> None:
         self._client = client
         self._url = deployment.queue_url
@@ -41,7 +41,7 @@ class SqsQueues:
         return Depth(*(int(reply["Attributes"].get(name, 0)) for name in _DEPTHS))
 
     def hide(self, queue: str, receipt_handle: str, seconds: int) -> None:
-        """Sets when a received message comes back."""
+        """Sets a received message's visibility timeout."""
         self._client().change_message_visibility(
             QueueUrl=self._url(queue), ReceiptHandle=receipt_handle, VisibilityTimeout=seconds
         )

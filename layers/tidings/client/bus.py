@@ -1,4 +1,4 @@
-"""Putting requests on a bus that is known to exist: PutEvents accepts and drops events for any other."""
+"""Checks that a bus exists before publishing, because PutEvents silently drops events for a missing bus."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -69,7 +69,7 @@ class CheckedBus:
                     f"these credentials may not check that {self._arn} exists; check the ARN, "
                     "and allow events:DescribeEventBus as grant_send does"
                 ) from error
-            # A bus that was there a minute ago is not given up for a throttled look.
+            # If the bus was found earlier, ignore a failed check, such as a throttled one.
             if self._seen_at is None:
                 raise
         self._seen_at = now

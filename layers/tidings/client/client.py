@@ -52,11 +52,11 @@ class Client:
         self._clients: dict[str, Any] = {}
 
     def send(self, request: Mapping[str, Any]) -> str:
-        """Puts one request on the bus, and gives its notificationId."""
+        """Puts one request on the bus, and returns its notificationId."""
         return self._send([valid_request(request)])[0]
 
     def send_many(self, requests: Iterable[Mapping[str, Any]]) -> list[str]:
-        """Checks every request before it sends any, and gives their ids in order."""
+        """Checks every request before it sends any, and returns their ids in order."""
         if isinstance(requests, Mapping):
             raise InvalidRequest("send_many takes a list of requests; for one, use send")
         return self._send([valid_request(each, f"requests[{at}]: ") for at, each in enumerate(requests)])
@@ -66,7 +66,7 @@ class Client:
         return self._call("GET", valid_id(notification_id))
 
     def cancel(self, notification_id: str | int) -> dict[str, Any]:
-        """Withdraws whatever has not been sent, and gives the status."""
+        """Cancels whatever has not been sent, and returns the status."""
         return self._call("DELETE", valid_id(notification_id)) or {}
 
     def _send(self, requests: list[Request]) -> list[str]:

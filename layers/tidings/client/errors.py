@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 
 class TidingsError(Exception):
-    """The base of the others."""
+    """The base class of the client's errors."""
 
 
 class InvalidRequest(TidingsError, ValueError):

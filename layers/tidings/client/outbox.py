@@ -16,7 +16,7 @@ def outbox_item(table: str, request: Mapping[str, Any]) -> dict[str, Any]:
     """
     checked = valid_request(request)
     item = {
-        # Its own key, so that two requests with one id neither overwrite each other nor fail the transaction.
+        # A random key, so two requests with one id neither overwrite each other nor fail the transaction.
         "id": {"S": uuid.uuid4().hex},
         "at": {"N": f"{time.time():.3f}"},
         "request": {"S": json.dumps(checked.dump(), separators=(",", ":"))},

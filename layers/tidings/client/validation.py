@@ -1,4 +1,4 @@
-"""A producer's own values, checked as a worker will check them."""
+"""Validates a producer's input in the same way as a worker will."""
 
 import time
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ def valid_request(fields: Mapping[str, Any], place: str = "") -> Request:
     try:
         request = parse_request(read_json(_as_json(fields)))
         request.check_send_at(time.time())
-        # What travels has its defaults filled in, and must still be within the limits.
+        # The request is sent with its defaults filled in, and must still be within the limits.
         return parse_request(request.dump())
     except Invalid as error:
         raise InvalidRequest(f"{place}{error}") from None

@@ -30,7 +30,7 @@ from tidings.providers.statuses import by_status, retry_after
 
 _HOSTS = {False: "https://api.push.apple.com", True: "https://api.sandbox.push.apple.com"}
 _OUR_FAULT = {"BadTopic", "MissingTopic", "TopicDisallowed", "DuplicateHeaders", "MissingDeviceToken"}
-_SPOILS_THE_CONNECTION = {"IdleTimeout", "UnrelatedKeyIdInToken", "Shutdown"}
+_BREAKS_THE_CONNECTION = {"IdleTimeout", "UnrelatedKeyIdInToken", "Shutdown"}
 
 
 class _Connection:
@@ -73,7 +73,7 @@ class ApnsProvider:
         self._credentials = Credentials(Secret, settings.secret, context)
         self._token = SharedToken(context)
         plain = (settings.endpoint or "").startswith("http://")
-        # Reading the list of authorities is slow, and plain HTTP has no use for it.
+        # Loading the CA certificates is slow, and plain HTTP does not need them.
         self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if plain else httpx.create_ssl_context()
         self._idle = {sandbox: IdleConnections[_Connection](context.runtime) for sandbox in _HOSTS}
         self._bearer()
@@ -98,12 +98,12 @@ class ApnsProvider:
             response = connection.exchange(self._request(message, payload, token))
         except httpx.HTTPError as error:
             connection.close()
-            # Whatever killed this one has probably killed those that lay idle with it.
+            # Whatever broke this connection has probably broken the idle ones too.
             idle.clear()
             return (Unknown if connection.wrote else Unavailable)(type(error).__name__)
         answer = fields.parsed(response.content) if response.content else None
         reason = fields.text(answer, "reason")
-        if reason in _SPOILS_THE_CONNECTION:
+        if reason in _BREAKS_THE_CONNECTION:
             connection.close()
         else:
             idle.keep(connection, token)
@@ -143,6 +143,6 @@ def _classify(status: int, answer: Any, wait: float | None) -> Outcome:
         return Rejected(code, Reason.INVALID_ADDRESS, SuspectToken())
     if code == "TooManyRequests":
         return Throttled(code, wait, provider_wide=False)
-    if code in _OUR_FAULT | _SPOILS_THE_CONNECTION:
+    if code in _OUR_FAULT | _BREAKS_THE_CONNECTION:
         return Unavailable(code)
     return by_status(status, code, wait)

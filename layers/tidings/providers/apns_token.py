@@ -37,7 +37,7 @@ class Secret(SecretModel):
 
     @cached_property
     def signer(self) -> str:
-        """Changes when any part is put right, even under the same key id."""
+        """A fingerprint that changes when any part of the secret does, even under the same key id."""
         return hashed(self.team_id, self.key_id, str(self.private_key.public_key().public_numbers().x))
 
 
@@ -83,5 +83,5 @@ class SharedToken:
         return shared.jwt
 
     def expired(self, token: str) -> None:
-        """Apple says so: renew it as soon as Apple's window allows."""
+        """Marks a token that Apple reported as expired, to be renewed as soon as Apple allows."""
         self._refused = token

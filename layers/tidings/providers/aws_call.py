@@ -40,7 +40,7 @@ def sending_client(
 
 
 def watched(client: Any, runtime: Runtime) -> Any:
-    """With no retries, a connection that died unseen would make an UNKNOWN of a message that never left."""
+    """Drops long-idle connections. Without retries, a dead one would make an unsent message UNKNOWN."""
     client.meta.events.register("before-call", IdleWatch(runtime, client.close).before_send)
     return client
 
@@ -48,7 +48,7 @@ def watched(client: Any, runtime: Runtime) -> Any:
 def attempt(
     call: Callable[[], Outcome], classify: Callable[[AwsError], Outcome | None], runtime: Runtime
 ) -> Outcome:
-    """`classify` knows the service's own 4xx codes. Any other 4xx is a fault in our set-up."""
+    """`classify` handles the service's own 4xx codes. Any other 4xx is treated as our misconfiguration."""
     try:
         return call()
     except exceptions.ClientError as error:

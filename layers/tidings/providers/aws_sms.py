@@ -15,7 +15,7 @@ from tidings.providers.keywords import consent
 from tidings.providers.specs.aws_sms import AwsSms
 from tidings.providers.statuses import life_left
 
-# The account's own rules against fraud and cost, which another provider must not get round.
+# The account's own fraud and cost rules, which failover to another provider must not bypass.
 _OUR_POLICY = {
     "DESTINATION_COUNTRY_BLOCKED_BY_PROTECT_CONFIGURATION",
     "DESTINATION_PHONE_NUMBER_BLOCKED_BY_PROTECT_NUMBER_OVERRIDE",
@@ -93,7 +93,7 @@ def read_event(event: Any) -> list[Feedback] | None:
     if not kind.startswith("TEXT_") or not message_id:
         return None
     state, reason = kind.removeprefix("TEXT_"), None
-    # Where a carrier reports nothing from the handset, its own acceptance is the last word.
+    # If a carrier sends no handset receipts, its acceptance is the final status.
     if state == "DELIVERED" or (state == "SUCCESSFUL" and fields.part(event, "isFinal") is True):
         report = ReceiptStatus.DELIVERED
     elif state in _UNDER_WAY:

@@ -1,4 +1,4 @@
-"""What a provider is given, beside its own settings."""
+"""The dependencies that a provider gets besides its own settings."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from tidings.core.time import DAY
 @dataclass(frozen=True)
 class Context:
     deployment: Deployment
-    # A secret's text by its id. It is asked at every send, so it must cache. Raises `SecretUnavailable`.
+    # Returns a secret's text by id. Called on every send, so it must cache. Raises `SecretUnavailable`.
     secret: Callable[[str], str]
     store: Store
     runtime: Runtime

@@ -13,7 +13,7 @@ from tidings.providers.context import Context
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 
-# Fit for a header.
+# Safe to use in an HTTP header.
 Token = Annotated[str, Shape(r"^[!-~]+$", "ASCII text with no spaces, and not empty"), Field(repr=False)]
 
 
@@ -76,7 +76,7 @@ class Credentials(Generic[S]):
         return known[1]
 
     def required(self) -> S:
-        """For a webhook, which must fail in a way that makes the provider post again."""
+        """Raises if the secret is unusable, so that a webhook fails and the provider posts again."""
         secret = self.current()
         if isinstance(secret, Unavailable):
             raise SecretUnavailable(f"{self._secret_id}: {secret.code}; run `tidings doctor`")

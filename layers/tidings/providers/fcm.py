@@ -42,7 +42,7 @@ def _rsa(pem: object) -> rsa.RSAPrivateKey:
 
 
 class Secret(SecretModel):
-    """A service account's key file. Its `token_uri` is not used: a secret does not choose whom we call."""
+    """A service account's key file. Its `token_uri` is ignored, so a secret cannot redirect our calls."""
 
     model_config = ConfigDict(loc_by_alias=False)
 
@@ -132,7 +132,7 @@ class FcmProvider:
         return _Grant(secret, token, now + (life if isinstance(life, int) else HOUR) - 5 * MINUTE)
 
 
-# The project's APNs key is wrong, which leaves Android devices within reach.
+# The Firebase project's APNs key is wrong. Android devices can still be reached.
 _APPLE_REFUSED = Unavailable("THIRD_PARTY_AUTH_ERROR", provider_wide=False)
 
 

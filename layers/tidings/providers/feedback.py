@@ -25,7 +25,7 @@ def _event_readers(configured: frozenset[str]) -> list[Callable[[Any], list[Feed
 
 
 def from_queue(body: str, config: Config) -> list[Feedback] | None:
-    """None for a body that is not recognised, and [] for one that asks for nothing."""
+    """Returns None for an unrecognised body, and [] for one that needs no action."""
     event, published_at = fields.parsed(body), None
     if fields.text(event, "Type") == "Notification":
         published_at = fields.instant(fields.text(event, "Timestamp"))

@@ -6,7 +6,7 @@ from typing import Any
 
 from tidings.core.parsing import Invalid, read_json
 
-# What our reference is called wherever it rides along.
+# The name of the tag or metadata field that carries our reference to a provider and back.
 REF = "tidings_ref"
 
 _YEAR_2200 = 7_258_118_400

@@ -1,4 +1,4 @@
-"""Connections between sends. Each is used by one thread at a time."""
+"""Keeps idle connections between sends. Each is used by one thread at a time."""
 
 from collections.abc import Callable, Hashable
 from typing import Generic, Protocol, TypeVar
@@ -6,12 +6,12 @@ from typing import Generic, Protocol, TypeVar
 from tidings.core.ports import Runtime
 
 POOL_SIZE = 50
-# A NAT gateway forgets a connection after 350 s and tells neither end, which a frozen function cannot notice.
+# A NAT gateway silently drops a connection after 350 s idle, which a frozen function cannot notice.
 LONGEST_IDLE = 240.0
 
 
 class IdleWatch:
-    """For a pool that a library keeps: `clear` empties it before the first send after a long silence."""
+    """Calls `clear` on a library's connection pool before the first send after a long idle period."""
 
     def __init__(self, runtime: Runtime, clear: Callable[[], None]) -> None:
         self._runtime = runtime

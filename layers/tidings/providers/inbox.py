@@ -1,4 +1,4 @@
-"""The in-app inbox: our own table, and a live post to whoever is looking."""
+"""The in-app inbox: stores the item in our table, and pushes it to the user's open WebSockets."""
 
 from dataclasses import dataclass
 

@@ -17,7 +17,7 @@ def e164(number: str) -> str | None:
 
 
 def consent(channel: Channel, number: str, *texts: str, at: float | None = None) -> list[Feedback]:
-    """What the first of `texts` that is a keyword asks for."""
+    """The opt-out or opt-in from the first of `texts` that is a keyword."""
     address = e164(number)
     for text in texts:
         words = re.findall(r"\w+", text[:200].upper()) or [""]

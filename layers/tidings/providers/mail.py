@@ -1,4 +1,4 @@
-"""The headers of an email, made safe once for every email provider."""
+"""Sanitizes an email's headers, in one place for every email provider."""
 
 import re
 from dataclasses import dataclass

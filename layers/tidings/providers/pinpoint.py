@@ -1,4 +1,4 @@
-"""Push through AWS End User Messaging, the part of Pinpoint that continues: raw tokens only."""
+"""Push through AWS End User Messaging, the part of Pinpoint that is still supported. Raw tokens only."""
 
 import re
 from typing import Any
@@ -92,7 +92,7 @@ def _result(result: Any) -> Outcome:
         case "OPT_OUT":
             return Rejected(status)
         case "PERMANENT_FAILURE":
-            # A bad certificate ends here just as a bad token does, so only a named cause touches the token.
+            # A bad certificate gets this status too, so blame the token only if the message says so.
             said = fields.text(result, "StatusMessage").lower()
             if fields.part(result, "StatusCode") == 410 or re.search("unregistered|notregistered", said):
                 return Rejected(f"{status}:Unregistered", Reason.INVALID_ADDRESS, DeadToken())

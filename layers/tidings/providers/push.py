@@ -31,7 +31,7 @@ def content_of(message: Message) -> PushContent:
 
 def collapse_id(message: Message) -> str:
     key = content_of(message).collapse_key or message.ref
-    # It travels as a header of at most 64 bytes, and a cut would merge keys that differ at the end.
+    # It is sent as a header of at most 64 bytes. Truncating would merge keys that differ only at the end.
     return key if len(key) <= 64 and all("!" <= character <= "~" for character in key) else hashed(key)
 
 
@@ -103,7 +103,7 @@ def _alert(content: PushContent) -> dict[str, Any]:
 
 
 def _aps(content: PushContent) -> dict[str, Any]:
-    # Apple allows a background push nothing that the person would notice.
+    # Apple allows no alert, badge or sound in a background push.
     if content.silent:
         return {"content-available": 1}
     return _present({"badge": content.badge, "sound": content.sound})

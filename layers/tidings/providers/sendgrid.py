@@ -49,7 +49,7 @@ class Secret(SecretModel):
 
 
 class _SendingSecret(SecretModel):
-    """A slip in the webhook's key must not stop the mail."""
+    """Leaves out the webhook key, so that a mistake in it does not stop sending."""
 
     api_key: Token
 

@@ -11,7 +11,7 @@ from tidings.core.time import MINUTE
 from tidings.providers.aws_call import sending_client, watched
 from tidings.providers.specs.ses import Ses
 
-# A role that a role assumes lasts an hour.
+# With role chaining, a session lasts an hour.
 _RENEW_AFTER = 45 * MINUTE
 
 

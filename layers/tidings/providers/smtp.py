@@ -1,4 +1,4 @@
-"""Email through any SMTP relay, on kept connections."""
+"""Email through any SMTP relay, on persistent connections."""
 
 import re
 import smtplib
@@ -79,7 +79,7 @@ class SmtpProvider:
         url = urlsplit(settings.endpoint)
         self._tls_at_once = url.scheme == "smtps"
         self._host, self._port = url.hostname or "", url.port or (465 if self._tls_at_once else 587)
-        # The system's authorities, so that SSL_CERT_FILE can add a private relay's.
+        # Use the system's CA certificates, so that SSL_CERT_FILE can add a private relay's.
         plain = self._host in _LOOPBACK and not self._tls_at_once
         self._tls = None if plain else ssl.create_default_context()
 
@@ -106,7 +106,7 @@ class SmtpProvider:
         return outcome
 
     def _begun(self, mail: Mail, secret: Secret | None, deadline: float) -> _Session:
-        """A session that has taken the sender. Nothing is sent yet, so a dead one is simply replaced."""
+        """A session that has accepted MAIL FROM. Nothing is sent yet, so a dead one is simply replaced."""
         opening = f"FROM:<{mail.sender.address}>"
         if session := self._idle.take(secret):
             session.restart(deadline)
@@ -137,7 +137,7 @@ def _expect(wanted: int, reply: tuple[int, bytes]) -> None:
 
 
 def _hand_over(session: _Session, to: str, raw: bytes) -> Outcome | None:
-    """None once the relay has taken the message."""
+    """Returns None if the relay accepted the message."""
     try:
         status, text = session.docmd("RCPT", f"TO:<{to}>")
         if status not in (250, 251):
@@ -169,7 +169,7 @@ def _classify(step: str, status: int, reply: bytes | str) -> Outcome:
         return Unavailable(code, provider_wide=not (step == "RCPT" and status in (450, 452)))
     if status == 552:
         return Rejected(code)
-    # Many relays judge the sender, and our right to relay, only once they have the recipient.
+    # Many relays check the sender, and our permission to relay, only at RCPT.
     ours = detail in ("5.1.7", "5.1.8") or re.search(r"sender address|relay(ing| access| not)", text)
     if step == "MAIL" or ours or status in (530, 535):
         return Unavailable(code)

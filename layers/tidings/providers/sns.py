@@ -45,7 +45,7 @@ def _classify(refusal: AwsError) -> Outcome | None:
     code, text, _ = refusal
     if code not in ("InvalidParameter", "ParameterValueInvalid", "ValidationException"):
         return None
-    # One code serves for our sender, their number and the text; only the wording tells which.
+    # The same code covers a bad sender, number or text; only the error message tells which.
     if "senderid" in text or "origination" in text:
         return Unavailable(f"{code}:Sender")
     if "phonenumber" in text.replace(" ", ""):

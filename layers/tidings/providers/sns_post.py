@@ -1,4 +1,4 @@
-"""A post from an SNS topic, opened only once it is shown to come from a topic that the config names."""
+"""Reads an SNS post, after verifying that it comes from a topic that the config names."""
 
 import base64
 import re
@@ -40,7 +40,7 @@ def opened(post: Post, settings: Ses, now: float) -> str | None:
     if not path:
         raise BadSignature
     fetch = post.fetch or _get
-    # A provider with an endpoint calls nothing else.
+    # If the provider has an endpoint, these calls go there too.
     host = (settings.endpoint or sns).rstrip("/")
     _verify(envelope, _SIGNED[kind], _certificate(fetch, host + path[1]), now)
     if kind == "SubscriptionConfirmation":

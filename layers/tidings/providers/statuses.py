@@ -1,4 +1,4 @@
-"""What an HTTP status means where a provider's own code says no more."""
+"""The default outcome for an HTTP status, when the provider's error code adds nothing."""
 
 import re
 from collections.abc import Mapping

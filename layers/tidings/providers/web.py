@@ -1,4 +1,4 @@
-"""HTTP/1.1 calls on kept connections: one attempt, and whether a failure came before or after the send."""
+"""HTTP/1.1 calls on pooled connections, with no retries. A failure says if the request may have been sent."""
 
 import ssl
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ JSON = {"content-type": "application/json"}
 class Host:
     def __init__(self, url: str, runtime: Runtime) -> None:
         self.url = url.rstrip("/")
-        # One context for all connections, since each would otherwise read the list of authorities again.
+        # One context for all connections, since each would otherwise load the CA certificates again.
         tls = ssl.create_default_context(cafile=certifi.where()) if url.startswith("https:") else None
         self._pool = urllib3.PoolManager(maxsize=POOL_SIZE, retries=False, ssl_context=tls)
         self._idle = IdleWatch(runtime, self._pool.clear)

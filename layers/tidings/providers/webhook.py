@@ -1,4 +1,4 @@
-"""A post to a provider's webhook, and the two ways in which it is turned away."""
+"""A post to a provider's webhook, and the errors that reject it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,11 +11,11 @@ class NoWebhook(Exception):
 
 
 class BadSignature(Exception):
-    """The post is not shown to come from the provider: answer 403."""
+    """The post's signature is missing or invalid: answer 403."""
 
 
 class FetchFailed(Exception):
-    """SNS did not hand over its certificate, or confirm a subscription: answer 5xx, and it posts again."""
+    """Fetching SNS's certificate or confirming a subscription failed: answer 5xx, and SNS posts again."""
 
 
 @dataclass(frozen=True)
@@ -23,4 +23,4 @@ class Post:
     query: str
     headers: Mapping[str, str]
     body: bytes
-    fetch: Fetch | None = None  # Stands in for the GET of an SNS certificate or confirmation.
+    fetch: Fetch | None = None  # Replaces the GET of an SNS certificate or confirmation.

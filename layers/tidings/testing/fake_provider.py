@@ -1,4 +1,4 @@
-"""What every sandbox provider does, whatever it speaks: keep messages, show faults, send receipts."""
+"""The base classes of the fake providers: they record messages, inject faults and send receipts."""
 
 import socket
 import threading
@@ -72,7 +72,7 @@ class FakeProvider(ABC):
         return Keys({})
 
     def automatic_receipts(self, message: Captured) -> list[ReceiptKind]:
-        """The receipts that follow by themselves."""
+        """The receipts that are sent automatically for this message."""
         return ["delivered"] if self.receipt_names else []
 
     def report(self, message: Captured, name: str) -> None:
@@ -110,7 +110,7 @@ class FakeProvider(ABC):
             self.calls.append(Call(self.name, self.now(), address, None, answer))
 
     def admit(self, message: Captured) -> Fault | None:
-        """Takes a well-formed message, or not, and gives the fault that must shape the answer."""
+        """Accepts a well-formed message unless a fault prevents it, and returns the fault to answer with."""
         if callback := self.on_call:
             callback(message)
         fault = self.next_fault(message.address)
@@ -192,7 +192,7 @@ class Refused(Exception):
 class FakeHttpProvider(FakeProvider):
     @abstractmethod
     def read(self, request: Request) -> Captured | Reply:
-        """The message, or the reply to a request that is no send. Raises `Refused`."""
+        """The message, or the reply to a request that is not a send. Raises `Refused`."""
 
     @abstractmethod
     def accepted(self, message: Captured) -> Reply: ...

@@ -74,14 +74,14 @@ def serve_http1(connection: socket.socket, respond: Respond) -> None:
         do_GET = do_POST
 
         def log_message(self, format: str, *args: Any) -> None:
-            """The record of calls is the log."""
+            """Logs nothing: the fakes record their calls."""
 
     server: Any = None
     Handler(connection, (HOST, 0), server)
 
 
 def serve_http2(connection: socket.socket, respond: Respond) -> None:
-    """By prior knowledge, without TLS. Streams are answered in turn."""
+    """HTTP/2 with prior knowledge and no TLS. Streams are answered one at a time."""
     peer = h2.connection.H2Connection(h2.config.H2Configuration(client_side=False, header_encoding="utf-8"))
     peer.initiate_connection()
     streams: dict[int, tuple[dict[Any, Any], bytearray]] = {}

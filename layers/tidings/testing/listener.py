@@ -32,7 +32,7 @@ class Listener:
     def refuse(self) -> None:
         with self._lock:
             self.close()
-            # Held, so that nothing else takes the port. Other systems would not refuse a call to it.
+            # Keep the port bound so that nothing else takes it. Only Linux refuses connections to it then.
             if sys.platform == "linux":
                 self._socket = _bound(self.port)
 

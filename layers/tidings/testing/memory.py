@@ -18,7 +18,7 @@ V = TypeVar("V")
 
 
 class VirtualRuntime:
-    """One thread, whose sleep moves the clock."""
+    """A single-threaded runtime with a virtual clock, which `sleep` advances."""
 
     def __init__(self, now: float = 1_800_000_000.0, seed: int = 0) -> None:
         self.time = now

@@ -15,7 +15,7 @@ from tidings.core.parsing import Invalid
 
 _log = logging.getLogger(__name__)
 
-# A real receipt takes longer than the record of its send; `early` is there for the other order.
+# A real receipt usually arrives after its send is recorded; the `early` timing tests the opposite order.
 _DELAY = 0.25
 _TRIES = 4
 _THREADS = 4

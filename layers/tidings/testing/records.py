@@ -1,4 +1,4 @@
-"""What the sandbox keeps, and the faults that it can be told to show."""
+"""The sandbox's records of messages and calls, and the faults that it can inject."""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self
@@ -15,7 +15,7 @@ Timing = Literal["auto", "early", "off"]
 
 @dataclass(frozen=True)
 class Captured:
-    """A message that a provider was handed."""
+    """A message that a fake provider received."""
 
     provider: str
     channel: Channel
@@ -49,12 +49,12 @@ class Call:
 class Fault(Document):
     provider: str
     mode: Mode
-    times: Annotated[int, Field(ge=1)] | None = None  # For so many calls.
-    seconds: Annotated[float, Field(gt=0, le=86_400)] | None = None  # For so long.
+    times: Annotated[int, Field(ge=1)] | None = None  # Lasts this many calls.
+    seconds: Annotated[float, Field(gt=0, le=86_400)] | None = None  # Lasts this long.
     address: str | None = None  # For this recipient alone.
-    delay: Annotated[float, Field(ge=0, le=600)] = 1.0  # How slow `slow` is.
+    delay: Annotated[float, Field(ge=0, le=600)] = 1.0  # The delay of `slow`, in seconds.
     retry_after: Annotated[int, Field(ge=0)] = 1
-    # Which refusal `reject` gives.
+    # The provider's error code to answer with.
     code: Annotated[str, Shape(r"^[\w. -]{1,80}$", "a provider's error code")] | None = None
     status: Annotated[int, Field(ge=400, le=599)] | None = None  # In place of the usual one.
 

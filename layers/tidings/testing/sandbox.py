@@ -1,4 +1,4 @@
-"""Loopback stand-ins for providers: each speaks its protocol, keeps messages and fails on demand."""
+"""Fake providers on loopback: each speaks its vendor's protocol, records messages and fails on demand."""
 
 import json
 import time
@@ -38,7 +38,7 @@ class Sandbox:
             for settings in self._providers:
                 fake = resolved(provider_spec(settings.type).fake)(settings, self._shared)
                 self._fakes[settings.name] = fake
-                # Once the sandbox has stopped, healing cancels the timers and closes the port.
+                # Once the sandbox has stopped, `heal` cancels the timers and closes the port.
                 stack.callback(fake.heal)
                 fake.listener.listen()
             listener = Listener(
@@ -64,7 +64,7 @@ class Sandbox:
     def connect(
         self, *, api_url: str, publish: Callable[[str], None], publish_sms_log: Callable[[str], None]
     ) -> None:
-        """Says where receipts go. Until then there are none."""
+        """Sets where receipts go. None are sent until this is called."""
         self._shared.receipt_sender.destinations = Destinations(api_url.rstrip("/"), publish, publish_sms_log)
 
     def received(self, provider: str | None = None) -> list[Captured]:
@@ -97,7 +97,7 @@ class Sandbox:
         self._fake(provider).listener.hang_up()
 
     def clear(self) -> None:
-        """Back to the start: no messages, calls, faults or callbacks, and automatic receipts."""
+        """Resets the sandbox: no messages, calls, faults or callbacks, and receipts set to `auto`."""
         for fake in self._fakes.values():
             fake.heal()
             fake.opted_out.clear()
@@ -112,7 +112,7 @@ class Sandbox:
         self._fake(provider).timing = timing
 
     def send_receipt(self, message: Captured, kind: ReceiptKind) -> None:
-        """Returns once the receipt has been handed over."""
+        """Returns once the receipt has been delivered."""
         self._fake(message.provider).send_receipt(message, kind)
 
     def inbound(self, provider: str, address: str, text: str) -> None:
@@ -120,7 +120,7 @@ class Sandbox:
         self._fake(provider).inbound(address, text)
 
     def flush(self) -> None:
-        """Waits until the automatic receipts so far have been handed over."""
+        """Waits until the pending automatic receipts have been sent."""
         self._shared.receipt_sender.flush()
 
     def _fake(self, name: str) -> FakeProvider:

@@ -72,7 +72,7 @@ class FakeApns(FakeHttpProvider):
             raise Refused(self.error(403, "MissingProviderToken"), device)
         if token != _connection.token:
             try:
-                # PyJWT would judge `iat` by the real clock, and the sandbox may be on another.
+                # PyJWT would check `iat` against the real clock, and the sandbox may use another.
                 options: Any = {"verify_iat": False, "require": ["iat"]}
                 claims = jwt.decode(token, self.keys.private, ["ES256"], options, issuer=secret["teamId"])
                 if jwt.get_unverified_header(token).get("kid") != secret["keyId"]:

@@ -1,4 +1,4 @@
-"""What the sandboxes of AWS's services share."""
+"""Code that the fakes of AWS's services share."""
 
 import re
 from typing import Any, ClassVar
@@ -27,7 +27,7 @@ class FakeAwsProvider(FakeHttpProvider):
         return json_reply(status, {"__type": code, "message": text, **more}, code, {"x-amzn-errortype": code})
 
     def check(self, request: Request, path: str) -> None:
-        """The request is signed for this service. The signature itself is not verified: any key will do."""
+        """Checks that the request is signed for this service. The signature itself is not verified."""
         scope = rf"AWS4-HMAC-SHA256 Credential=[^/]+/\d{{8}}/[^/]+/{self.signing_name}/aws4_request,"
         if not re.match(scope, request.headers.get("authorization", "")):
             raise Refused(self.error(403, "MissingAuthenticationToken", "Sign the request"))

@@ -83,7 +83,7 @@ class FakeFcm(FakeHttpProvider):
                 form.get("assertion", ""),
                 self.keys.private,
                 ["RS256"],
-                # Judged below, since the sandbox may be on a clock of its own.
+                # Expiry is checked below, since the sandbox may have its own clock.
                 {"verify_iat": False, "verify_exp": False, "require": ["iat", "exp"]},
                 audience="https://oauth2.googleapis.com/token",
                 issuer=self.keys.secret["client_email"],

@@ -24,13 +24,13 @@ class FakePinpoint(FakeAwsProvider):
         content = fields.parsed(raw)
         if channel == "GCM":
             message = fields.part(content, "fcmV1Message", "message")
-            parts, flawed = fcm.shown(message), message is None or bool(fcm.flaw_in(message))
+            parts, invalid = fcm.shown(message), message is None or bool(fcm.flaw_in(message))
         else:
             alert = fields.part(content, "aps", "alert")
             parts = {"subject": fields.part(alert, "title"), "text": fields.part(alert, "body")}
-            flawed = channel not in ("APNS", "APNS_SANDBOX") or fields.part(content, "aps") is None
+            invalid = channel not in ("APNS", "APNS_SANDBOX") or fields.part(content, "aps") is None
         faults = {
-            (400, "BadRequestException"): flawed,
+            (400, "BadRequestException"): invalid,
             (413, "PayloadTooLargeException"): channel != "GCM" and len(raw.encode()) > 4096,
         }
         self.refuse_first(faults, token)

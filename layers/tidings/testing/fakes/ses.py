@@ -39,7 +39,7 @@ class FakeSes(FakeAwsProvider):
         return SignedTopic(self.settings.topic_arns[0], self.now)
 
     def read(self, request: Request) -> Captured | Reply:
-        # With an endpoint set, Tidings brings here what it would ask of SNS and STS.
+        # With an endpoint set, Tidings sends its SNS and STS calls here too.
         if request.path == CERTIFICATE_PATH and self.settings.topic_arns:
             return Reply(200, self.topic.certificate)
         if request.path == "/" and request.form().get("Action") == "AssumeRole":
