@@ -1,4 +1,4 @@
-"""The ways in which a channel finds a person."""
+"""The kinds of address that a channel can send to."""
 
 from enum import Enum, auto
 
@@ -17,7 +17,7 @@ class AddressKind(Enum):
         return _FIELDS.get(self)
 
     def normalized(self, text: str, default_region: str) -> str:
-        """For a kind that has a field. Raises `Invalid`."""
+        """Normalises an email address or a phone number. Raises `Invalid`."""
         return email_address(text) if self is AddressKind.EMAIL else phone_number(text, default_region)
 
     @staticmethod

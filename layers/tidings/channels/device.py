@@ -14,7 +14,7 @@ class Device:
     sandbox: bool = False
     device_id: str | None = None
     disabled_at: float | None = None
-    disabled_by: str | None = None  # The provider's answer.
+    disabled_by: str | None = None  # The provider's response code.
 
     @property
     def key(self) -> str:

@@ -24,7 +24,7 @@ class Email(Settings):
     subject: Text
     text: Text | None = None
     html: Text | None = None
-    # `self_contained` folds these two into `html`.
+    # `self_contained` inlines these two into `html`.
     html_file: Text | None = None
     layout: Text | None = None
 

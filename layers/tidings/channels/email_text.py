@@ -3,7 +3,7 @@
 import re
 from html.parser import HTMLParser
 
-_UNSEEN = {"title", "style", "script", "template"}
+_HIDDEN = {"title", "style", "script", "template"}
 _PARAGRAPHS = {"p", "h1", "h2", "h3", "h4", "h5", "h6", "table", "ul", "ol", "blockquote", "pre", "hr"}
 _LINES = {"div", "tr", "li", "dt", "dd", "section", "article", "header", "footer", "center"}
 
@@ -13,14 +13,14 @@ class _TextWriter(HTMLParser):
         super().__init__()
         self.parts: list[str] = []
         self._breaks = 0
-        self._unseen: str | None = None
+        self._hidden: str | None = None
         self._verbatim = False
         self._link: tuple[str, int] | None = None
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         self._separate(tag)
-        if tag in _UNSEEN:
-            self._unseen = tag
+        if tag in _HIDDEN:
+            self._hidden = tag
         elif tag == "br":
             self._breaks += 1
         elif tag == "li":
@@ -33,8 +33,8 @@ class _TextWriter(HTMLParser):
             self._link = ((dict(attrs).get("href") or "").strip(), len(self.parts))
 
     def handle_endtag(self, tag: str) -> None:
-        if tag == self._unseen:
-            self._unseen = None
+        if tag == self._hidden:
+            self._hidden = None
         elif tag == "pre":
             self._verbatim = False
         elif tag == "a" and self._link:
@@ -47,7 +47,7 @@ class _TextWriter(HTMLParser):
         self._separate(tag)
 
     def handle_data(self, data: str) -> None:
-        if not self._unseen:
+        if not self._hidden:
             self._write(data if self._verbatim else re.sub(r"[ \t\r\n]+", " ", data))
 
     def _separate(self, tag: str) -> None:

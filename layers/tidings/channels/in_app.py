@@ -11,7 +11,7 @@ from tidings.core.channel import Channel
 from tidings.core.parsing import Settings
 from tidings.core.values import CONTROL_CHARACTERS
 
-# Browsers take a backslash for a slash, so `/\host` leaves the site as `//host` does.
+# Browsers treat a backslash as a slash, so `/\host` leaves the site just as `//host` does.
 _SAFE_URL = re.compile(r"https?://[^/\\]|(?![/\\]{2})[^:/?#]*([/?#]|$)", re.IGNORECASE)
 
 

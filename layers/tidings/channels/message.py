@@ -1,4 +1,4 @@
-"""A rendered message, as a provider is handed it."""
+"""A rendered message, as it is passed to a provider."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ class File:
 
 @dataclass(frozen=True)
 class Message:
-    # Names the delivery, in at most 64 of [A-Za-z0-9_-]. It rides along and comes back in receipts.
+    # Identifies the delivery, in at most 64 of [A-Za-z0-9_-]. Sent to the provider and returned in receipts.
     ref: str
     notification_id: str
     # An email address in ASCII, a number in E.164, a device token, or for the inbox a user id.
@@ -33,7 +33,7 @@ class Message:
     # Push
     platform: str | None = None
     sandbox: bool = False
-    # Email. `sender` is the category's, and wins over the provider's.
+    # Email. `sender` is the category's, and overrides the provider's.
     sender: str | None = None
     reply_to: str | None = None
     unsubscribe_url: str | None = None

@@ -1,6 +1,7 @@
-"""What one call to a provider came to.
+"""The outcome of one call to a provider.
 
-A `code` is the provider's own short name for its answer. It is logged, so never an address or content.
+A `code` is the provider's short name for its response. It is logged, so it must not hold an address or
+content.
 """
 
 from dataclasses import dataclass
@@ -12,12 +13,12 @@ from tidings.core.status import Reason
 @dataclass(frozen=True)
 class Accepted:
     message_id: str | None = None
-    delivered: bool = False  # Acceptance is arrival, as in the inbox.
+    delivered: bool = False  # True if acceptance means delivery, as for the inbox.
 
 
 @dataclass(frozen=True)
 class DeadToken:
-    """The token is gone, unless it was registered again after `since` (by default, the send)."""
+    """The device token is invalid, unless it was registered again after `since` (default: the send)."""
 
     since: float | None = None
 
@@ -29,7 +30,7 @@ class SuspectToken:
 
 @dataclass(frozen=True)
 class Rejected:
-    """This address or this content can never work."""
+    """A permanent failure, caused by the address or the content."""
 
     code: str
     reason: Reason = Reason.REJECTED
@@ -45,15 +46,15 @@ class Throttled:
 
 @dataclass(frozen=True)
 class Unavailable:
-    """Surely not sent."""
+    """The message was definitely not sent."""
 
     code: str
-    provider_wide: bool = True  # False where only this destination is out of reach.
+    provider_wide: bool = True  # False where only this destination is unreachable.
 
 
 @dataclass(frozen=True)
 class Unknown:
-    """It may have been sent."""
+    """The message may have been sent."""
 
     code: str
 

@@ -1,4 +1,4 @@
-"""What a provider tells us after a send, in one vocabulary."""
+"""What providers report after a send, in a form common to all of them."""
 
 from dataclasses import dataclass
 from enum import StrEnum, auto
@@ -11,12 +11,12 @@ class Cause(StrEnum):
     HARD_BOUNCE = auto()
     COMPLAINT = auto()
     STOP = auto()
-    MARKETING_STOP = auto()  # The person told the provider to stop marketing alone.
+    MARKETING_STOP = auto()  # The person told the provider to stop marketing only.
     MANUAL = auto()
 
 
 class ReceiptStatus(StrEnum):
-    SENT = auto()  # The provider has it: proof of a send, no more.
+    SENT = auto()  # The provider has it. This proves only that it was sent.
     DELIVERED = auto()
     READ = auto()
     UNDELIVERED = auto()
@@ -25,7 +25,7 @@ class ReceiptStatus(StrEnum):
 
 @dataclass(frozen=True)
 class Receipt:
-    """News of one delivery, found by `ref` or else by the provider's `message_id`."""
+    """A report about one delivery, identified by `ref` or else by the provider's `message_id`."""
 
     channel: Channel
     report: ReceiptStatus

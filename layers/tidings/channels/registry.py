@@ -17,7 +17,7 @@ def register(*specs: ChannelSpec[Any, Any]) -> None:
 
 
 def final_specs() -> list[ChannelSpec[Any, Any]]:
-    """Every spec, for the template model. That is built once, so no channel can be added after this."""
+    """Every spec, for the template model. The model is built once, so this closes registration."""
     global _closed
     _closed = True
     return [_SPECS[channel] for channel in Channel]

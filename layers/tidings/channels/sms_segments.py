@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-# The default alphabet of 3GPP TS 23.038, and its extension, whose characters take two places.
+# The default alphabet of 3GPP TS 23.038, and its extension, whose characters count as two.
 _BASIC = frozenset(
     "@£$¥èéùìòÇ\nØø\rÅåΔ_ΦΓΛΩΠΨΣΘΞÆæßÉ !\"#¤%&'()*+,-./0123456789:;<=>?"
     "¡ABCDEFGHIJKLMNOPQRSTUVWXYZÄÖÑÜ§¿abcdefghijklmnopqrstuvwxyzäöñüà"
@@ -32,7 +32,7 @@ def _parts(widths: list[int], *, alone: int, each: int) -> int:
         return 1
     parts, used = 1, 0
     for width in widths:
-        # A character of two places is never split between parts.
+        # A character that counts as two is never split between segments.
         if used + width > each:
             parts, used = parts + 1, 0
         used += width

@@ -22,7 +22,7 @@ ONLY = "-"
 
 
 class Renderer(Protocol):
-    """Fills in the Liquid of one section for one person. `key` names the field in an error."""
+    """Renders the Liquid of one section for one person. `key` names the field in an error."""
 
     @property
     def locale(self) -> str: ...
@@ -31,19 +31,19 @@ class Renderer(Protocol):
     def unsubscribe_url(self) -> str | None: ...
 
     def optional(self, key: str, source: str | None) -> str:
-        """May give empty text."""
+        """Renders text that may be empty."""
 
     def text(self, key: str, source: str) -> str:
-        """Fails if the result is empty."""
+        """Renders text, and fails if the result is empty."""
 
     def line(self, key: str, source: str) -> str:
-        """As `text`, with control characters turned into spaces."""
+        """Like `text`, with control characters turned into spaces."""
 
     def data(self, key: str, value: Any) -> Any:
-        """Fills in every string in a JSON value."""
+        """Renders every string in a JSON value."""
 
     def error(self, key: str, reason: str) -> Exception:
-        """An error to raise. The reason is logged, so it must hold no value."""
+        """An error to raise. The reason is logged, so it must not contain parameter values."""
 
 
 class ContentProblem(NamedTuple):
@@ -81,7 +81,7 @@ class Arrival(Enum):
     """When a fallback counts a delivery as having reached the person."""
 
     DELIVERED = auto()  # Or accepted, by a provider that sends no receipts.
-    ACCEPTED = auto()  # For any one target.
+    ACCEPTED = auto()  # The provider accepted it for at least one target.
     READ = auto()
 
 
@@ -96,7 +96,7 @@ class ChannelSpec(Generic[S, C]):
     literal_keys: tuple[str, ...] = ()  # The section's keys that are not Liquid.
     plain_spaces: bool = False  # Whether dates and numbers are written without no-break spaces.
     check: Callable[[C], Iterable[ContentProblem]] = lambda _: ()
-    preview_fields: Callable[[C], Mapping[str, Any]] = lambda _: {}  # Shown beside the content's own.
+    preview_fields: Callable[[C], Mapping[str, Any]] = lambda _: {}  # Extra fields to show in a preview.
 
     targets: Targets = one_target
     # Why the config does not allow this address, if it does not. The text is logged.

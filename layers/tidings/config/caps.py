@@ -1,4 +1,4 @@
-"""`[caps]`: the most that one person gets on a channel."""
+"""`[caps]`: limits on how many deliveries one person gets on a channel."""
 
 import re
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from tidings.core.parsing import refuse_unknown_keys
 from tidings.core.time import seconds
 from tidings.core.values import Priority
 
-# Each counted delivery is an entry in one item.
+# Limited because every counted delivery is an entry in a single stored item.
 LARGEST_CAP = 1000
 
 

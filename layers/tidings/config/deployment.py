@@ -20,7 +20,7 @@ def dlq_of(queue: str) -> str:
 
 
 def target_dlq_of(queue: str) -> str:
-    """The queue that holds what EventBridge could not hand to `queue`."""
+    """The queue for events that EventBridge could not deliver to `queue`."""
     return f"{queue}-target-dlq"
 
 

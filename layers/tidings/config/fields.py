@@ -35,7 +35,7 @@ class Mailbox(NamedTuple):
 
 
 def mailbox(text: str) -> Mailbox:
-    """Reads one sender. The name is all that stands before the `<`, so a comma in it needs no quotes."""
+    """Parses one sender. The name is everything before the `<`, so a comma in it needs no quotes."""
     name, address = "", text.strip()
     if address.endswith(">"):
         name, _, address = (part.strip() for part in address[:-1].rpartition("<"))
@@ -55,7 +55,7 @@ EmailSender = Annotated[str, AfterValidator(_one_mailbox)]
 
 
 def _as_json(value: dict[str, Any]) -> dict[str, Any]:
-    """TOML has dates and JSON has none, so they become the text that a producer would send."""
+    """Converts TOML dates, which JSON lacks, to the text that a producer would send."""
     check_limits(value, "table")
     plain: dict[str, Any] = read_json(to_json(value))
     return plain
@@ -65,7 +65,7 @@ JsonObject = Annotated[dict[str, Any], AfterValidator(_as_json)]
 
 
 def matching(pattern: str, what: str) -> AfterValidator:
-    """As `Shape`, for a pattern that needs Python's regular expressions, such as one that looks ahead."""
+    """Like `Shape`, for a pattern that needs Python's regular expressions, such as a lookahead."""
 
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text):

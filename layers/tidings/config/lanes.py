@@ -13,10 +13,10 @@ ROUTER = "router"
 RECEIPTS = "receipts"
 SWEEPER = "sweeper"
 FEEDER = "feeder"
-# Told of stream records that could not be published as status events. No function reads it.
+# Receives the stream records that could not be published as status events. No function reads it.
 STATUS_FAILURES = "status-events-failures"
 
-# Receives beyond `max_attempts` that a message may use, for crashes and storage failures.
+# Extra SQS receives allowed beyond `max_attempts`, to cover crashes and storage failures.
 SPARE_RECEIVES = 5
 
 
@@ -73,7 +73,8 @@ class Sizing:
 
     @property
     def visibility(self) -> int:
-        # Workers are never throttled, so AWS's advised six time-outs would only delay a crashed OTP.
+        # AWS advises six times the time-out. Workers are never throttled, so that would only delay an OTP's
+        # retry after a crash.
         return self.timeout + self.window + 5
 
 
@@ -82,7 +83,7 @@ _LARGEST = {
     Priority.TRANSACTIONAL: Sizing(timeout=30, batch=10, concurrency=250),
     Priority.BULK: Sizing(timeout=45, batch=50, concurrency=100),
 }
-# What a full batch takes with a provider that is slow but well: it ends with the slowest of its calls.
+# How long a full batch takes with a slow but healthy provider. A batch lasts as long as its slowest call.
 _BATCH_SECONDS = {Priority.CRITICAL: 0.5, Priority.TRANSACTIONAL: 1.0, Priority.BULK: 3.0}
 
 
@@ -91,7 +92,7 @@ def sizing(lane: Lane, config: Config) -> Sizing:
     rates = [provider.rate for provider in lane.providers(config)]
     largest = _LARGEST[lane.priority]
     fewest = 5 if lane.priority is Priority.CRITICAL else 3
-    # One more, to send while another waits for the last answers of its batch.
+    # One extra worker keeps sending while another waits for the last responses of its batch.
     needed = math.ceil(max(rates) * _BATCH_SECONDS[lane.priority] / largest.batch) + 1
     concurrency = min(max(needed, fewest), largest.concurrency)
     finishable = int(min(rates) * largest.timeout / 2 / fewest)

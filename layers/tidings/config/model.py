@@ -21,7 +21,7 @@ from tidings.core.values import Id, Locale, Priority
 
 
 def _country(code: str) -> str:
-    # The usual slip. Left in, it would refuse every British number.
+    # A common mistake. If accepted, it would block every British number.
     if code.upper() == "UK":
         raise ValueError('must be an ISO 3166 code, and that of the United Kingdom is "GB"')
     return code.upper()
@@ -156,7 +156,7 @@ def _overlaid(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
 def parse_config(data: dict[str, Any], env: str | None = None) -> Config:
     """The config of one environment: its tables merge with the top level's, and its lists replace them.
 
-    Every environment is checked, so that a slip in production's section shows on a laptop.
+    Every environment is checked, so that a mistake in production's section is caught locally.
     """
     base = {key: value for key, value in data.items() if key != "env"}
     sections = data.get("env", {})

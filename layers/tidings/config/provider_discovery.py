@@ -21,12 +21,12 @@ _pinned: dict[str, list[Source]] = {}
 
 
 def pin(types: Mapping[str, Source]) -> None:
-    """Gives a function the types that were found at deploy time, so that a cold start scans no packages."""
+    """Sets the provider types that were found at deploy time, so that a cold start scans no packages."""
     _pinned.update({name: [source] for name, source in types.items()})
 
 
 def sources() -> Mapping[str, list[Source]]:
-    """By type. More than one source for a type is an error, once that type is used."""
+    """The sources of each type. Having more than one is an error, raised when that type is used."""
     return _pinned or _installed()
 
 
@@ -41,7 +41,7 @@ def _installed() -> dict[str, list[Source]]:
 
 
 def ours_and(names: Collection[str]) -> dict[str, Source]:
-    """The built-in types, and these."""
+    """The sources of the built-in types and of the types in `names`."""
     ours = {name: each for name, found in sources().items() for each in found if each.package == OUR_PACKAGE}
     return ours | {name: source_of(name) for name in sorted(names)}
 

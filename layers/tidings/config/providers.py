@@ -19,10 +19,10 @@ _Url = Annotated[str, Shape(r"^[a-z]+://[^/\s]+", 'a URL with its scheme, such a
 
 
 class Tracking(Enum):
-    """How a send is followed up, which decides what an unknown outcome leads to."""
+    """How a send's result is tracked, which decides how an unknown outcome is handled."""
 
-    OUR_ID = auto()  # Receipts carry our reference, so one can settle a send that never answered.
-    THEIR_ID = auto()  # Receipts name only the id in the provider's answer.
+    OUR_ID = auto()  # Receipts carry our reference, so one can resolve a send that got no response.
+    THEIR_ID = auto()  # Receipts carry only the id from the provider's response.
     NONE = auto()  # No receipts.
     COLLAPSES = auto()  # No receipts, but the person sees one message however often it is sent.
 
@@ -36,13 +36,13 @@ class Feature(StrEnum):
 
 
 class ProviderSettings(Settings):
-    # Whether its vendor takes the addresses of AWS's simulators as such. To others they are real ones.
+    # Whether the vendor recognises AWS's simulator addresses. Other vendors treat them as real ones.
     knows_aws_simulators: ClassVar[bool] = False
 
     name: Name
     type: str
     rate: Annotated[float, Field(gt=0, le=100_000, strict=True)]
-    # A critical worker has 15 s for the wait, the call and the record of it.
+    # A critical worker has 15 s to wait for a slot, make the call and record the outcome.
     timeout: Annotated[Duration, Field(le=10)] = 3.0
     endpoint: _Url | None = None
     categories: tuple[str, ...] | None = None
@@ -77,7 +77,7 @@ class ProviderType:
 
 @cache
 def provider_type(name: str) -> ProviderType:
-    """Raises `Invalid` for a type that no package has, or whose package is at fault."""
+    """Raises `Invalid` if no package provides the type, or if its package is broken."""
     found = provider_discovery.load(name)
     if not isinstance(found, ProviderType):
         raise provider_discovery.package_error(name, "is not a ProviderSpec")

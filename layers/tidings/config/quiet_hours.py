@@ -1,4 +1,4 @@
-"""The part of the day in which a person is left alone."""
+"""The time of day during which a person is not sent notifications."""
 
 from datetime import datetime, time, timedelta
 from typing import Annotated, Self
@@ -24,7 +24,7 @@ class QuietHours(Settings):
         return self
 
     def until(self, now: float, time_zone: str) -> float | None:
-        """When the quiet that covers `now` ends, or None if it is not quiet."""
+        """The end of the quiet hours that include `now`, or None if `now` is outside them."""
         local = datetime.fromtimestamp(now, ZoneInfo(time_zone))
         clock = local.strftime("%H:%M")
         if self.start < self.end:
@@ -35,5 +35,5 @@ class QuietHours(Settings):
             return None
         day = local.date() + timedelta(days=clock >= self.end)
         end = datetime.combine(day, time.fromisoformat(self.end), local.tzinfo)
-        # When the clocks go back the end comes twice, and the first may have passed.
+        # When the clocks go back the end time occurs twice, and the first may have passed.
         return end.timestamp() if end.timestamp() > now else end.replace(fold=1).timestamp()

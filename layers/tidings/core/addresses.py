@@ -1,4 +1,4 @@
-"""Email addresses and phone numbers in the one spelling that Tidings stores, compares and sends."""
+"""Normalises email addresses and phone numbers to the form that Tidings stores, compares and sends."""
 
 from tidings.core.parsing import Invalid
 
@@ -30,7 +30,7 @@ def phone_number(text: str, default_region: str) -> str:
         number = phonenumbers.parse(" ".join(text.split()), default_region)
     except phonenumbers.NumberParseException:
         raise Invalid.at("phone", "is not a phone number") from None
-    # "Possible", not "valid": the lists of ranges in use lag behind the carriers.
+    # Check for "possible", not "valid": the library's lists of number ranges lag behind the carriers.
     if phonenumbers.is_possible_number_with_reason(number) != phonenumbers.ValidationResult.IS_POSSIBLE:
         raise Invalid.at("phone", f"has the wrong length; without a + it is read as in {default_region}")
     return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)

@@ -29,7 +29,7 @@ class Channel(str, metaclass=_Enumerable):
 
     name: str
     value: str
-    # The first part of its lanes' names. Channels that give the same group share three lanes.
+    # The first part of its lanes' names. Channels with the same group share three lanes.
     lane_group: str
 
     def __new__(cls, name: str) -> "Channel":

@@ -15,13 +15,14 @@ class Metric(Enum):
     SKIPPED = ("Skipped", "Channel")
     EXPIRED = ("Expired", "Channel")
     UNKNOWN = ("Unknown", "Channel")
-    LATENCY = ("Latency", "Priority", "Milliseconds")  # From first due to the provider's acceptance.
+    # From when it was first due until the provider accepted it.
+    LATENCY = ("Latency", "Priority", "Milliseconds")
     PROVIDER_LATENCY = ("ProviderLatency", "Provider", "Milliseconds")
     CIRCUIT_OPEN = ("CircuitOpen", "Provider")
     DEAD_TOKENS = ("DeadTokens",)
     CONFLICTS = ("Conflicts",)
     FOREIGN_RECEIPTS = ("ForeignReceipts",)
-    STOPPED_CAMPAIGNS = ("StoppedCampaigns",)  # Those that stopped themselves.
+    STOPPED_CAMPAIGNS = ("StoppedCampaigns",)  # Campaigns that paused or cancelled themselves.
     SWEEPS = ("Sweeps",)
     DEAD_LETTERS = ("DeadLetters",)  # In all DLQs, each minute.
     STRANDED_EVENTS = ("StrandedEvents",)  # In all target DLQs, each minute.

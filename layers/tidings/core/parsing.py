@@ -1,4 +1,4 @@
-"""How input becomes a value, and how a refusal names its field without repeating the input."""
+"""Parses input into values. Errors name the field, and do not repeat the input."""
 
 import difflib
 from collections.abc import Iterable, Set
@@ -24,7 +24,7 @@ class FieldError:
 
 
 class Invalid(ValueError):
-    """Input that is refused. Its text is fit for the person who wrote the input."""
+    """Invalid input. The message is suitable for showing to whoever wrote the input."""
 
     def __init__(self, *errors: FieldError) -> None:
         super().__init__("; ".join(map(str, errors)))
@@ -36,7 +36,7 @@ class Invalid(ValueError):
 
 
 class TooLarge(Invalid):
-    """Input past a limit of size."""
+    """Input that exceeds a size limit."""
 
 
 def nearest(word: str, known: Iterable[str], *, cutoff: float = 0) -> str:
@@ -48,7 +48,7 @@ def nearest(word: str, known: Iterable[str], *, cutoff: float = 0) -> str:
 
 @dataclass(frozen=True)
 class Shape:
-    """Annotates text that must fit `pattern`. A refusal says "must be" and `words`, not the pattern."""
+    """Annotates text that must match `pattern`. The error says "must be" and `words`, not the pattern."""
 
     pattern: str
     words: str
@@ -59,7 +59,7 @@ class Shape:
 
 
 def key_error(key: str, message: str) -> PydanticCustomError:
-    """For a table's validator to raise. `explained` reports it at that key of the table."""
+    """An error for a table's validator to raise. `explained` reports it at that key of the table."""
     return PydanticCustomError("at_key", "{message}", {"key": key[:100], "message": message})
 
 
@@ -77,7 +77,7 @@ def _keys(model: type[BaseModel]) -> frozenset[str]:
 class Settings(BaseModel):
     """A frozen value read from TOML, in snake_case. An unknown key is refused."""
 
-    # Schemas are built on first use, so a function's cold start pays only for the models it meets.
+    # Schemas are built on first use, so a function's cold start pays only for the models it uses.
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, hide_input_in_errors=True)
 
     @model_validator(mode="before")
@@ -108,7 +108,7 @@ def explained(error: ValidationError) -> Invalid:
     errors = []
     items = error.errors(include_input=False, include_url=False)[:20]
     for item in items:
-        # pydantic counts a list after dropping its bad entries, and so calls it too short as well.
+        # pydantic measures a list after dropping its bad entries, so it also reports it as too short.
         if item["type"] == "too_short" and any(other["loc"][:-1] == item["loc"] for other in items):
             continue
         path = [str(part)[:100] for part in item["loc"] if part != "[key]"]
@@ -129,7 +129,7 @@ def read_json(text: str | bytes) -> Any:
 
 
 def check_limits(value: object, what: str) -> None:
-    """Refuses JSON that is deeper or larger than Tidings carries."""
+    """Raises `Invalid` for JSON that exceeds `MAX_DEPTH` or `MAX_BYTES`."""
     level = [value]
     for _ in range(MAX_DEPTH):
         level = [

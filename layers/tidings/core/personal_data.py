@@ -12,11 +12,11 @@ from tidings.core.store import Item
 
 @dataclass(frozen=True)
 class Person:
-    """Whose data is wanted: a user, or with no `user_id`, whoever was sent to at an address."""
+    """The person to erase or export: a user or, with no `user_id`, the recipient at an address."""
 
     user_id: str | None
     addresses: tuple[str, ...]
-    # The person's deliveries and rejected requests. They are read at the first call, and then kept.
+    # The person's deliveries and rejected requests. Read on the first call, then cached.
     history: Callable[[], Sequence[Item]]
 
 
@@ -25,7 +25,7 @@ class PersonalData(Protocol):
     def kinds(self) -> tuple[type, ...]: ...
 
     def erase(self, person: Person) -> None:
-        """Safe to repeat, so that an erasure which was cut short can be finished."""
+        """Idempotent, so that an interrupted erasure can be run again."""
 
     def export(self, person: Person) -> dict[str, Any]:
         """What `erase` would delete, as JSON values, under keys that no other feature uses."""

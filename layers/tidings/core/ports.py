@@ -1,4 +1,4 @@
-"""What the services need from the world, storage apart."""
+"""The interfaces that services use to reach the outside. The storage interface is in `store`."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -14,7 +14,7 @@ LONGEST_DELAY = 900
 
 
 class Runtime(Protocol):
-    """Time, chance and concurrency, so that a simulation can own all three."""
+    """Time, randomness and concurrency, so that a simulation can control all three."""
 
     def now(self) -> float: ...
 
@@ -28,7 +28,7 @@ class Runtime(Protocol):
     def lock(self) -> AbstractContextManager[object]: ...
 
     def each(self, work: Callable[[A], R], items: Iterable[A]) -> list[R]:
-        """Does the work on several items at once. Results keep their order; a failure is raised."""
+        """Runs `work` on the items concurrently. Results keep their order; a failure is raised."""
 
 
 class Depth(NamedTuple):
@@ -38,17 +38,17 @@ class Depth(NamedTuple):
 
 
 class Queues(Protocol):
-    """Queues go by their short names: `sms-critical`, `router`."""
+    """Queues are identified by their short names, such as `sms-critical` and `router`."""
 
     def send(self, queue: str, bodies: Sequence[str], *, delay: int = 0) -> None:
-        """Raises unless every body was taken."""
+        """Raises unless every body was accepted."""
 
     def depth(self, queue: str) -> Depth: ...
 
 
 class Bus(Protocol):
     def publish(self, detail_type: str, details: Sequence[Mapping[str, Any]]) -> None:
-        """Raises unless every event was taken."""
+        """Raises unless every event was accepted."""
 
 
 class Telemetry(Protocol):

@@ -1,4 +1,4 @@
-"""A message that a function took from its queue, and what is to become of it."""
+"""A message that a function received from its queue, and the result of handling it."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,12 +12,12 @@ class QueueMessage(NamedTuple):
 
 @dataclass(frozen=True)
 class Ack:
-    """The message can be deleted: the delivery has ended, or something else owns it now."""
+    """The message can be deleted: the delivery has ended, or something else will continue it."""
 
 
 @dataclass(frozen=True)
 class Retry:
-    """The message failed, and comes back after this many seconds, or else moves to the DLQ."""
+    """The message failed. SQS redelivers it after `delay` seconds, or moves it to the DLQ."""
 
     delay: int
 

@@ -38,7 +38,10 @@ def _adapter(kind: type) -> TypeAdapter[Any]:
 
 
 class Repository(Generic[T]):
-    """One kind of frozen dataclass. Fields at their default are not stored, so a default never changes."""
+    """Stores one kind of frozen dataclass.
+
+    Fields at their default are not stored, so a field's default must never be changed.
+    """
 
     def __init__(
         self,
@@ -74,10 +77,11 @@ class Repository(Generic[T]):
     def change(
         self, key: Key, change: Callable[[T | None], T | None], snapshot: Snapshot[T] | None = None
     ) -> Snapshot[T]:
-        """Applies `change` to the current value, again whenever another writer got there first.
+        """Applies `change` to the current value, and retries whenever another writer got there first.
 
-        Nothing is written if it returns None or an equal value. It may meet its own earlier write, whose
-        reply was lost, so it must be idempotent. `seen` saves the first read; `Snapshot()` bets on no item.
+        Nothing is written if `change` returns None or an equal value. It must be idempotent: after a lost
+        reply it may be given its own earlier result. Passing `snapshot` saves the first read; an empty
+        `Snapshot()` assumes that there is no item.
         """
         snapshot = self.read(key) if snapshot is None else snapshot
         for race in range(_MOST_RACES):

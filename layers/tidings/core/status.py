@@ -1,4 +1,4 @@
-"""The words that say what became of a delivery."""
+"""A delivery's statuses, and the reasons for them."""
 
 from enum import StrEnum, auto
 
@@ -27,7 +27,7 @@ class Reason(StrEnum):
     QUIET_HOURS = auto()
     FALLBACK = auto()
     DIGEST = auto()
-    # FAILED or UNDELIVERED, for good
+    # FAILED or UNDELIVERED, permanently
     INVALID_ADDRESS = auto()
     REJECTED = auto()
     # FAILED, and in the DLQ

@@ -36,7 +36,7 @@ class Key(NamedTuple):
 
 
 class IndexKey(NamedTuple):
-    """Where an item stands in an index. Make `sort` unique within its partition: pages resume from it."""
+    """An item's key in an index. Make `sort` unique within its partition: pages resume from it."""
 
     partition: str
     sort: str
@@ -52,7 +52,7 @@ class Item:
     key: Key
     version: str  # New and random at each write.
     data: str  # JSON.
-    expires_at: float | None = None  # The item may be deleted from then on, and may linger for days.
+    expires_at: float | None = None  # The item may be deleted from then on, and may remain for days.
     index_keys: Mapping[Index, IndexKey] = field(default_factory=dict)
 
 
@@ -65,7 +65,7 @@ class VersionConflict(Exception):
 
 
 class StoreError(Exception):
-    """The store did not answer. A write may have been made all the same."""
+    """The store did not answer. A write may still have succeeded."""
 
 
 class Store(Protocol):
@@ -74,7 +74,7 @@ class Store(Protocol):
     def get(self, key: Key) -> Item | None: ...
 
     def get_many(self, keys: Collection[Key], *, lagging: Table | None = None) -> dict[Key, Item]:
-        """The items of the table `lagging` may be about a second old, and cost half."""
+        """Reads of the table `lagging` are eventually consistent: about a second stale, at half the cost."""
 
     def put(self, item: Item, *, over: str | None) -> None:
         """Replaces version `over`, or no item if None; else raises `VersionConflict`. Safe to repeat."""
@@ -93,7 +93,7 @@ class Store(Protocol):
         limit: int = 100,
         descending: bool = False,
     ) -> list[Item]:
-        """Items in order of sort key, from the one past `after`. Fewer than `limit` means no more."""
+        """Items in sort-key order, starting after `after`. Fewer than `limit` means there are no more."""
 
     def find(
         self,
@@ -104,15 +104,15 @@ class Store(Protocol):
         limit: int = 100,
         descending: bool = False,
     ) -> list[IndexEntry]:
-        """As `query`, on an index, which may lag behind its table."""
+        """Like `query`, on an index, which may lag behind its table."""
 
     def scan(
         self, table: Table, *, segment: int, of: int, after: Key | None = None, limit: int = 100
     ) -> tuple[list[Item], Key | None]:
-        """A page of one slice of a table, and the key to go on from, or None at the end."""
+        """A page of one segment of a table, and the key to continue from, or None at the end."""
 
     def add(self, key: Key, amounts: Mapping[str, int], *, expires_at: float) -> None:
-        """Adds to named counters. A lost reply can count twice."""
+        """Adds to named counters. If a reply is lost, the amounts may be added twice."""
 
     def totals(self, table: Table, pks: Collection[str]) -> dict[str, int]:
         """The counters under these partition keys, at the default sort key, summed by name."""

@@ -11,7 +11,7 @@ DELIVERY = "delivery"
 
 
 def timer(kind: str, name: str, at: float) -> IndexKey:
-    """For an item's `index_keys`, under `Index.DUE`. `name` tells the item from others of its kind."""
+    """The value for `Index.DUE` in an item's `index_keys`. `name` must be unique within the kind."""
     suffix = "" if kind == DELIVERY else f"#{kind}"
     return IndexKey(str(shard(name, of=SHARDS)), sortable(at) + hashed(name)[:12] + suffix)
 

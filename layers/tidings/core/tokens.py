@@ -1,4 +1,4 @@
-"""Signed tokens for the public routes. Each names its purpose, and holds hashes in place of people."""
+"""Signed tokens for the public routes. Each names its purpose, and identifies people only by hash."""
 
 from collections.abc import Callable, Mapping
 from enum import StrEnum, auto
@@ -17,7 +17,7 @@ class BadToken(Exception):
 
 
 class Tokens:
-    # PyJWT brings in `cryptography`, which a worker that signs nothing should not wait for.
+    # PyJWT is imported on first use: it loads `cryptography`, which would slow every worker's cold start.
     def __init__(self, key: Callable[[], str], runtime: Runtime) -> None:
         self._key = key
         self._runtime = runtime

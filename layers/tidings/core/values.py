@@ -1,4 +1,4 @@
-"""The small values that everything else is made of."""
+"""Basic value types and helpers: priorities, ids, locales and hashes."""
 
 import hashlib
 import re
@@ -28,7 +28,7 @@ class Priority(AnyCase):
 
 
 def hashed(*parts: str) -> str:
-    """A fixed-length key for any text: safe in a tag, a URL or a table key, and no address in clear."""
+    """A fixed-length hash of any text. It is safe in a tag, a URL or a table key, and hides addresses."""
     return hashlib.sha256("\x00".join(parts).encode()).hexdigest()[:32]
 
 
@@ -72,5 +72,5 @@ Locale = Annotated[
 ]
 
 
-# What must not stand in a one-line text, such as a subject.
+# Characters that are not allowed in one-line text, such as a subject.
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")

@@ -1,4 +1,4 @@
-"""Everything that can be found wrong with a template before it is sent."""
+"""Checks a template for errors and warnings before it is used."""
 
 import re
 from collections.abc import Iterator
@@ -88,7 +88,7 @@ def static_errors(template: Template, config: Config) -> list[FieldError]:
 
 
 def sample_parameters(template: Template, given: dict[str, Any] | None = None) -> dict[str, Any]:
-    """The sample with `given` laid over it. A digest gets three such events."""
+    """The sample, overridden by `given`. A digest gets three such events."""
     parameters = {**template.sample, **(given or {})}
     if not template.digest:
         return parameters
@@ -99,7 +99,7 @@ def sample_parameters(template: Template, given: dict[str, Any] | None = None) -
 def sample_context(
     template: Template, config: Config, parameters: dict[str, Any], locale: str | None = None
 ) -> TemplateContext:
-    """An invented person, with whatever the sample gives as `user`, and [name] for a name that it lacks."""
+    """A sample recipient, from the sample's `user`. A missing attribute gets a placeholder like [name]."""
     given = parameters["user"] if isinstance(parameters.get("user"), dict) else {}
     attributes: dict[str, Any] = {}
     for _, use in _parsed_uses(template):
@@ -123,7 +123,7 @@ def sample_context(
 
 
 def _absent(use: Use, names: dict[str, Any]) -> str | None:
-    """Advice, if the sample surely lacks this variable."""
+    """An error message if the sample definitely lacks this variable, or else None."""
     value: Any = names
     for part in use.path:
         if not isinstance(value, dict) or part in ("size", "first", "last"):
@@ -173,7 +173,7 @@ def check_template(template: Template, config: Config) -> Findings:
                 render_key(window.key, template.sample, context)
         except RenderError as error:
             failures.append(FieldError(f"{name}.key", error.reason))
-    # Without its locales, so that the default sections are met whatever the default locale is.
+    # Remove the locales, so that the default sections are checked whatever the default locale is.
     plain = template.model_copy(update={"locales": {}})
     for name, tag, channel, _ in template.sections():
         local = TemplateContext(

@@ -1,7 +1,8 @@
 """The `currency`, `decimal` and `datetime` filters.
 
-They take the arguments and variables of python-liquid's own, which print 0 for text that is not a number,
-let a parameter named `locale` overrule the reader, and move a date without a time to the day before.
+They replace python-liquid's, and take the same arguments and variables. The originals print 0 for text that
+is not a number, let a parameter named `locale` override the recipient's, and move a date without a time to
+the day before.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Liquid as Tidings runs it: bounded, strict about what is missing, and with no value in its errors."""
+"""Liquid with resource limits, errors for missing variables, and no data in its error messages."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -28,11 +28,11 @@ _VARIABLE = re.compile(r"(?:[\w-]+|\[[^\]]*\])(?:\.[\w-]+|\[[^\]]*\])*")
 
 
 class Unrenderable(Exception):
-    """Its text quotes the template, never the data."""
+    """A rendering error. Its message may quote the template, but never the data."""
 
 
 def _written_at(token: Token | None) -> str:
-    """A variable as the template spells it. Liquid's own wording fills in the `b` of `a[b]`."""
+    """A variable as written in the template. Liquid's own errors reveal the value of `b` in `a[b]`."""
     match = _VARIABLE.match(token.source, token.start_index) if token else None
     return match[0][:100] if match else "a value"
 
@@ -48,7 +48,7 @@ class _Context(RenderContext):
             return apply
 
         def strictly(*values: object, **options: object) -> object:
-            # Left alone, `plus` reads a missing value as 0 and `date` as nothing.
+            # By default, `plus` treats a missing value as 0 and `date` treats it as empty.
             for value in (*values, *options.values()):
                 if isinstance(value, Undefined):
                     raise UndefinedError(token=value.token)

@@ -1,4 +1,4 @@
-"""Which variables a piece of Liquid reads, in every branch, and whether it can do without them."""
+"""Finds the variables that a piece of Liquid reads, in every branch, and whether each is optional."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _BUILT_IN = frozenset({"now", "today", "forloop", "tablerowloop"})
 
 @dataclass(frozen=True)
 class Use:
-    path: Steps  # As far as it is fixed: `a.b[c]` gives `a.b`.
+    path: Steps  # The constant prefix of the path: `a.b` for `a.b[c]`.
     optional: bool
 
     def __str__(self) -> str:

@@ -1,4 +1,4 @@
-"""A template: what to say on each channel, and the policy for saying it."""
+"""A template: the content for each channel, and the policy for sending it."""
 
 import json
 import re
@@ -71,7 +71,7 @@ class Fallback(Settings):
     wait: Period
 
     @model_validator(mode="after")
-    def _has_somewhere_to_fall(self) -> Self:
+    def _check_order(self) -> Self:
         if len(self.order) < 2 or len(set(self.order)) < len(self.order):
             raise ValueError("order must list two or more channels, each once")
         return self
@@ -88,7 +88,7 @@ class Template(Sections):
     locales: dict[Locale, Sections] = Field(default_factory=dict)
 
     @model_validator(mode="after")
-    def _makes_sense(self) -> Self:
+    def _check_consistency(self) -> Self:
         channels = self.channels
         if not channels:
             *others, last = (f"[{name}]" for name in Sections.model_fields)
@@ -102,7 +102,7 @@ class Template(Sections):
         return self
 
     def section(self, channel: Channel, locale: str) -> tuple[str, Settings | None]:
-        """The section for a locale, with its name: that of pt-BR, else of pt, else the default."""
+        """The name and section for a locale. For pt-BR it tries pt-BR, then pt, then the default."""
         name = channel.lower()
         tag = locale if self.locales else ""
         while tag:
@@ -139,7 +139,7 @@ class TemplateVersion:
 
 
 def with_keys_recased(data: dict[str, Any], spell: Callable[[str], str] = to_snake) -> dict[str, Any]:
-    """A template's own keys in another case. The keys of `sample` and of push `data` are the author's."""
+    """Changes the case of a template's keys, except the author's own in `sample` and push `data`."""
 
     def keys(table: Any) -> Any:
         return {spell(key): value for key, value in table.items()} if isinstance(table, dict) else table
@@ -168,7 +168,7 @@ def check_layout(html: str) -> None:
 def self_contained(
     template: Template, *, layout: Callable[[str], str], file: Callable[[str], str]
 ) -> TemplateVersion:
-    """The template with its HTML files and layouts folded in. Either look-up may raise `Invalid`."""
+    """The template with its HTML files and layouts inlined. Either look-up may raise `Invalid`."""
     data = template.dump()
     errors = []
     for name, tag, _, section in template.sections():

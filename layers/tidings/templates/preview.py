@@ -34,7 +34,7 @@ def preview_template(
     locale: str | None = None,
     parameters: dict[str, Any] | None = None,
 ) -> Preview:
-    """`parameters` are laid over the sample. Raises `Invalid` for what cannot be rendered."""
+    """`parameters` override the sample. Raises `Invalid` if a section cannot be rendered."""
     values = sample_parameters(template, parameters)
     context = sample_context(template, config, values, locale)
     channels, found, failures = {}, Findings(), []

@@ -1,10 +1,10 @@
-"""The template that every deployment has, so that `tidings doctor --send` needs nothing of the project."""
+"""A built-in template, so that `tidings doctor --send` does not depend on the project's templates."""
 
 from functools import cache
 
 from tidings.templates.model import Template, TemplateVersion
 
-# Also its category. No category of a project can have a colon.
+# Also the template's category. A project's categories cannot contain a colon, so none can clash.
 NAME = "tidings:doctor"
 
 

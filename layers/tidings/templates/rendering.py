@@ -1,4 +1,4 @@
-"""A template, parameters and a person's details become the content of one message."""
+"""Renders the content of one message from a template, parameters and a person's details."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ DIGEST_EVENTS = 100
 
 
 class RenderError(Exception):
-    """Names the section and the variable, and never holds a value: it is logged and stored."""
+    """Names the section and the variable. It is logged and stored, so it never includes a value."""
 
     def __init__(self, field: str, reason: str) -> None:
         super().__init__(field, reason)
@@ -38,7 +38,7 @@ class TemplateContext:
 def digest_parameters(
     events: Sequence[Mapping[str, Any]], *, count: int | None = None, latest: Mapping[str, Any] | None = None
 ) -> dict[str, Any]:
-    """What a digest renders with. Give `count` and `latest` when `events` holds only the oldest ones."""
+    """The parameters of a digest. Pass `count` and `latest` if `events` holds only the oldest events."""
     return {
         **(events[-1] if latest is None else latest),
         "count": len(events) if count is None else count,

@@ -1,4 +1,4 @@
-"""The templates in force: those published since the deploy, over those that it bundled."""
+"""The live templates. One that is published at run time overrides the one bundled with the deploy."""
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -24,7 +24,7 @@ from tidings.templates.model import (
 )
 
 HIT_SECONDS = 20
-# Short, because someone is probably publishing the missing template to mend a failure.
+# Short, because someone is probably publishing the missing template to fix a failure.
 MISS_SECONDS = 2
 KEPT_VERSIONS = 100
 BUNDLED = "bundled"
@@ -32,7 +32,7 @@ BUNDLED = "bundled"
 # Producers choose the names that are looked up, so the cache needs a bound.
 _MOST_CACHED = 2000
 _NAMES = "names"
-# Longer than a request for it can wait.
+# Longer than a request that uses the draft can wait.
 _DRAFT_LIFE = 7 * DAY
 
 
@@ -50,11 +50,11 @@ class _Saved:
 @impersonal("templates are the project's own text")
 @dataclass(frozen=True)
 class _Head:
-    """Holds a copy of the live version, so that a worker needs one read."""
+    """A template's current state. It holds a copy of the live version, so that a worker needs one read."""
 
     live: _Saved | None = None
     earlier: tuple[str, ...] = ()  # What each rollback returns to, oldest first.
-    change: str = ""  # Lets a change know its own write, if the reply was lost.
+    change: str = ""  # A token that lets a change recognise its own write after a lost reply.
 
 
 @impersonal("templates are the project's own text")
@@ -119,13 +119,16 @@ class TemplateStore:
             return found
 
     def stale_keys(self, names: Iterable[str]) -> dict[str, Key]:
-        """What `get` would soon have to read, for a caller that has a read to make anyway."""
+        """The keys of templates that are uncached or about to expire, for a caller to add to its read."""
         soon = self._runtime.now() + MISS_SECONDS / 2
         due = (name for name in names if name != probe.NAME and self._cache.get(name, (-1, None))[0] <= soon)
         return {name: _head_key(name) for name in due}
 
     def renew(self, name: str, item: Item | None) -> None:
-        """Takes what was read for `lapsing`. A damaged template is left to fail its own messages alone."""
+        """Caches an item that was read for `stale_keys`.
+
+        A corrupt template is ignored here, so that it fails only its own messages and not the batch.
+        """
         with self._lock, suppress(ValueError):
             head = self._heads.open(item).value
             self._keep(name, head.live.opened() if head and head.live else None, self._runtime.now())
@@ -143,7 +146,7 @@ class TemplateStore:
             self._cache.pop(name, None)
 
     def published(self, name: str) -> TemplateVersion | None:
-        """The live published version, read afresh."""
+        """The live published version, bypassing the cache."""
         head = self._heads.get(_head_key(name))
         return head.live.opened() if head and head.live else None
 
@@ -163,12 +166,12 @@ class TemplateStore:
         return found
 
     def draft(self, data: object) -> TemplateVersion:
-        """Reads a template's keys, in snake_case or camelCase, and stores nothing."""
+        """Parses a template whose keys are in snake_case or camelCase. Stores nothing."""
         if not isinstance(data, dict):
             raise Invalid.at("", "a template must be a JSON object")
         return self_contained(Template.parse(with_keys_recased(data)), layout=self._layout, file=_no_files)
 
-    def _sound(self, name: str, data: object) -> TemplateVersion:
+    def _checked_draft(self, name: str, data: object) -> TemplateVersion:
         from tidings.templates.checks import check_template
 
         try:
@@ -181,9 +184,9 @@ class TemplateStore:
         return new
 
     def stage(self, name: str, data: object) -> str:
-        """Keeps a draft, unlisted, for a test request to use by the name that this gives."""
-        draft = self._sound(name, data)
-        # A test is sent at once and alone. A digest stays one, since its text needs `events`.
+        """Stores an unlisted draft, and returns the name by which a test request can use it."""
+        draft = self._checked_draft(name, data)
+        # A test skips dedupe and fallback. A digest gets a 1 s window instead, since its text needs `events`.
         digest = draft.template.digest and Window.parse({"window": "1s"})
         template = draft.template.model_copy(update={"dedupe": None, "fallback": None, "digest": digest})
         staged, now = f"{name[:200]}.draft-{draft.version}", self._runtime.now()
@@ -193,24 +196,24 @@ class TemplateStore:
         return staged
 
     def publish(self, name: str, data: object) -> TemplateVersion:
-        """Publishing the live one changes nothing."""
-        new = self._sound(name, data)
+        """Publishing the version that is already live changes nothing."""
+        new = self._checked_draft(name, data)
         live = self.published(name)
         if not live or live.version != new.version:
             saved = _Saved(new.version, new.template.dump(), self._runtime.now())
-            # The head goes last, so that it never names what is not stored.
+            # Write the head last, so that it never points to a version that is not stored.
             self._saved.set(_version_key(name, new.version), saved)
             self._texts.set(Key(Table.TEMPLATES, _NAMES, name), _Text(name))
             self._move(name, lambda head: _advanced(head, saved))
         return new
 
     def publish_layout(self, name: str, html: str) -> None:
-        """For later templates to name. Those already published keep the layout that they had."""
+        """Stores a layout for later templates to use. Those already published keep their old layout."""
         check_layout(html)
         self._texts.set(_layout_key(name), _Text(html))
 
     def rollback(self, name: str, to: str | None = None) -> TemplateVersion:
-        """Goes one publication back, or to a version, or to "bundled". Returns what is now live."""
+        """Rolls back to the previous version, or to `to` (a version or "bundled"). Returns the live one."""
         bundled = self._bundled.get(name)
 
         def back(head: _Head) -> _Head:
