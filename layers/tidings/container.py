@@ -1,4 +1,4 @@
-"""The services, put together over one set of ports: AWS's in the functions, in-memory ones in tests."""
+"""Wires the services to one set of ports: AWS adapters in the functions, in-memory ones in tests."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -184,7 +184,7 @@ class Services:
         )
 
     def worker(self, lane: Lane) -> Worker:
-        """One for each process: its limiters remember the state of the providers' circuits."""
+        """Create one for each process: its limiters remember the state of the providers' circuits."""
         return Worker(
             lane,
             {
@@ -227,7 +227,7 @@ class Services:
         )
 
     def flush(self) -> None:
-        """Writes what an invocation has gathered. Its work is done, and must not fail for a counter."""
+        """Writes the buffered counters and telemetry. A failed counter write does not fail the invocation."""
         try:
             self.campaign_counters.flush()
         except StoreError:

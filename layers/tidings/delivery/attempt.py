@@ -1,4 +1,4 @@
-"""One provider call, in a slot that the limiter gave: claim the row, call, and settle."""
+"""One provider call in a rate limiter slot: claim the row, call, and record the outcome."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ from tidings.notifications.handle import DeliveryHandle
 from tidings.notifications.target import Claim, Target
 from tidings.ratelimit.limiter import Slot
 
-# How long a claimed send waits for a second slot before it lets the claim go.
+# How long a claimed send that missed its slot waits for another before it releases the claim.
 _SECOND_SLOT_SECONDS = 1.0
 
 
@@ -71,7 +71,7 @@ class SendAttempt:
             raise RuntimeError("a send without a claim; is POWERTOOLS_IDEMPOTENCY_DISABLED set?")
         runtime, settings, row = self._context.runtime, self._slot.provider, self._handle.row
         provider = self._context.provider(settings)
-        # A racing copy may have made the row, and receipts must name the row's own reference.
+        # A duplicate message may have created the row, and receipts must carry the stored row's reference.
         message = replace(
             self._send.message, ref=row.ref, created_at=row.created_at, expires_at=row.expires_at
         )
@@ -81,7 +81,7 @@ class SendAttempt:
         try:
             outcome = provider.send(message)
         except Exception as error:
-            # A fault in a provider's module may have come after its request left.
+            # The provider's code may have raised after it sent the request.
             outcome = Unknown(type(error).__name__)
         self._context.telemetry.record(
             Metric.PROVIDER_LATENCY, (runtime.now() - started) * 1000, of=settings.name

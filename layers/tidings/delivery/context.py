@@ -24,7 +24,7 @@ from tidings.users.repository import Users
 from tidings.users.suppression_list import Suppressions
 from tidings.users.unsubscribe import UnsubscribeLinks
 
-# What a worker keeps in hand, after the provider's time-out, to record the outcome.
+# The time reserved after the provider's time-out for recording the outcome.
 SETTLE_SECONDS = 2.0
 
 
@@ -79,6 +79,6 @@ class BatchContext:
 
     sent_at: float  # When the message entered its queue.
     deadline: float  # When the invocation times out.
-    control: End | Paused | None  # What the feature that made the delivery wants done with it.
+    control: End | Paused | None  # A pause or cancellation by the feature that made the delivery.
     slots_wanted: Callable[[], int]  # How many of the batch's messages still need a slot from the limiter.
     stop_wanting: Callable[[], None]  # Takes this message out of that count.

@@ -97,7 +97,7 @@ class DeliveryExecutor:
         return context.unsubscribe_links.url(recipient.address or "", category, user_id=user_id)
 
     def _reserve(self, decision: Decision) -> Decision:
-        """Takes the dedupe window and a place under the caps. The row records each, so it is taken once.
+        """Reserves the dedupe window and counts toward the caps. The row records each, so it happens once.
 
         This comes after rendering, so that a request which cannot be rendered does not block a good one.
         """
@@ -144,7 +144,7 @@ class DeliveryExecutor:
         return task.finish()
 
     def _attempt(self, plan: SendPlan, passed_over: dict[str, set[str]]) -> MessageResult | None:
-        """One provider call for the next target that is due. Gives a result only if time ran out.
+        """One provider call for the next target that is due. Returns a result only if time ran out.
 
         `passed_over` holds, by target, the providers that have just failed to take it.
         """
@@ -161,7 +161,7 @@ class DeliveryExecutor:
             passed_over[key].clear()
         providers = [provider for provider in providers if provider.name not in passed_over[key]]
 
-        # Built before the lease, or a cold start would miss its slot.
+        # Build the provider before leasing a slot, or a cold start would miss the slot.
         context.provider(providers[0])
         slot = context.limiter.admit(
             providers, wanted=task.batch.slots_wanted, by=min(task.last_start, row.expires_at)

@@ -38,7 +38,7 @@ class ParkedDeliveries:
                     bodies[Lane.of(row.channel, row.priority).name].append(job.encode(now))
         for lane, jobs in bodies.items():
             self._queues.send(lane, jobs)
-        # Last, so that a crash queues them twice, which is harmless, and never loses one.
+        # Unpark last: a crash then queues a delivery twice, which is harmless, and never loses one.
         self._runtime.each(lambda key: self._unpark(key, rows[key]), rows)
 
     def _unpark(self, key: Key, snapshot: Snapshot[Delivery]) -> None:

@@ -59,7 +59,7 @@ class SendPlan:
     sends: dict[str, Send]  # By target.
     template_version: str
     hold_unknown: bool
-    # What stands between the plan and the send, in this order.
+    # The steps that the executor applies before sending, in this order.
     dedupe: DedupeWindow | None
     quiet_hours: Hold | None
     attachments: tuple[Attachment, ...]
@@ -90,7 +90,7 @@ class SendPlanner:
         self._caps = caps_of(config, channel, priority)
 
     def plan(self, given: PlanInputs) -> Decision:
-        """Runs again for every queue message, so a delivery that was held meets the current rules."""
+        """Runs for every queue message, so a held delivery is checked against the current rules."""
         name, found = given.job.request.template, given.template
         if found is None:
             return Fault(Reason.TEMPLATE_MISSING, f"there is no template {name}")

@@ -36,15 +36,16 @@ class DeliveryTask:
         self.handle = handle
         self.state = state
         self._runtime = context.runtime
-        # No send starts that the invocation's remaining time cannot finish.
+        # The latest time at which a send can start and still finish within the invocation.
         self.last_start = batch.deadline - context.longest_call
-        # Set once this message has used an attempt. It then goes back to SQS as failed, toward the DLQ.
+        # Set once this message has used an attempt. It then returns to SQS as failed, which counts toward the
+        # DLQ's receive limit.
         self.failed = False
         # Set once the delivery has passed every hold, and waits only for a provider.
         self.released = False
 
     def wait_until_due(self) -> MessageResult | None:
-        """Gives None when the delivery can go ahead now, or else what to do with the message.
+        """Returns None when the delivery can go ahead now, or else what to do with the message.
 
         After each write or short wait the row is checked from the top, so a lost race needs no handling.
         """
@@ -60,7 +61,7 @@ class DeliveryTask:
                 return Ack()
             if row.dead_at is not None:
                 if self.failed or self.batch.sent_at <= row.dead_at:
-                    # Only the redrive policy moves a message, so that the AWS console can move it back.
+                    # Let SQS's redrive policy move it to the DLQ, so that the AWS console can move it back.
                     return Retry(0)
                 self._revive()
             elif held := row.current_claim:
@@ -72,7 +73,7 @@ class DeliveryTask:
             elif end := self._reason_to_stop():
                 self.end(end)
             elif isinstance(self.batch.control, Paused):
-                # A pause, however long, must not use up the default life.
+                # A pause, however long, must not use up the default lifetime.
                 self.job = replace(self.job, renewed_at=now)
                 return self.reschedule(now + _PAUSE_SECONDS)
             elif row.next_try > now:
@@ -89,7 +90,7 @@ class DeliveryTask:
         return self.wait_until_due() or self.reschedule(self._runtime.now())
 
     def reschedule(self, until: float) -> MessageResult:
-        """Passes the delivery to a delayed copy of the message, or for a long wait to the sweeper."""
+        """Queues a delayed copy of the message, or parks the delivery for the sweeper if the wait is long."""
         now = self._runtime.now()
         body = self.job.encode(now)
         if until - now > LONGEST_DELAY:
@@ -121,7 +122,7 @@ class DeliveryTask:
         row = self.handle.apply(lambda row: row.held(hold.reason, hold.until, now, expires_at=expires_at))
         if self.handle.in_conflict or not row.claimable:
             return self.finish()
-        # Spreading out the morning's messages must not make one expire.
+        # The delay that spreads out sends after quiet hours must not make a delivery expire.
         return self.reschedule(
             hold.check_at if hold.check_at < row.expires_at else min(hold.until, row.expires_at)
         )
@@ -142,7 +143,7 @@ class DeliveryTask:
         self.handle.apply(lambda row: row.revived(sent_at, now, expires_at=expires_at))
 
     def _record_lapse(self, held: HeldClaim) -> None:
-        """A claim ran out unsettled: its worker died, before or after the call."""
+        """Records an unknown outcome for an expired claim: its worker died, before or after the call."""
         context = self.context.outcome_context(self.context.config.provider(held.provider))
         outcome = Unknown("its worker stopped")
         self.handle.apply(lambda row: attempts.settled(row, held.key, held.claim.token, outcome, context))

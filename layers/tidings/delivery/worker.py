@@ -1,4 +1,4 @@
-"""A lane's worker. It reads for its whole batch at once, and then each message is handled by itself."""
+"""A lane's worker. It does the reads for a whole batch together, then handles each message separately."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -112,7 +112,7 @@ class Worker:
             if job.request.user_id:
                 keys.append(profile_key(job.request.user_id))
             keys += (key for control in self.controls for key in control.keys(job))
-        # An old row does no harm, since a write over it is refused and returns the new one.
+        # A stale row is harmless: writing over it fails the version check and returns the current row.
         items = self.store.get_many(keys, lagging=Table.DELIVERIES)
         for name, key in templates.items():
             self.templates.renew(name, items.get(key))

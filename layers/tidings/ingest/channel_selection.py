@@ -28,10 +28,10 @@ class ChannelSelector:
         self._routes = Repository(store, runtime, _Route, expires=lambda route: route.kept_until)
 
     def channels(self, job: Job, template: Template, profile: Profile | None) -> tuple[Channel, ...]:
-        """Those named, or each that the template has and the person can be reached on.
+        """The request's channels, or else each of the template's on which the person can be reached.
 
-        Preferences are left to the workers, so that an opt-out shows in the status. Where there is no
-        channel to choose, all are taken, and each delivery then says why it was not sent.
+        Preferences are left to the workers, so that an opt-out shows in the status. If no channel qualifies,
+        all are used, and each delivery then records why it was not sent.
         """
         if job.request.channel:
             return job.request.channel
@@ -45,7 +45,7 @@ class ChannelSelector:
         channels = self.channels(job, template, profile)
         if request.channel:
             return jobs_by_channel(job, channels, priority)
-        # Kept, so that a repeat goes to the same channels even if the person has gained an address since.
+        # Store the choice, so that a repeat uses the same channels even if the person has a new address.
         route = _Route(channels, job.expiry(priority) + self._config.retention)
         key = Key(Table.DELIVERIES, hashed(request.notification_id), "route")
         route = self._routes.change(key, lambda kept: kept or route, Snapshot()).value or route

@@ -1,4 +1,4 @@
-"""The router takes every event that no lane's rule could: it completes requests and keeps profiles."""
+"""The router handles events that match no lane's rule: it completes requests and updates profiles."""
 
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -60,7 +60,7 @@ def read_event(message: QueueMessage, config: Config) -> list[Job] | Update | Er
             raise Invalid.at("userId", "is required")
         return Update(details.user_id, details, at)
     if event.get("detail-type") == USER_ERASED:
-        # Whatever else the event says, an erasure is too important to refuse for it.
+        # Read only `userId`, so that an error in another field cannot block an erasure.
         named = {"userId": detail["userId"]} if isinstance(detail, dict) and "userId" in detail else {}
         return Erase(_Named.parse(named).user_id, at)
     return [read_job(event, message.sent_at)]
@@ -105,7 +105,8 @@ class Router:
             case [job]:
                 return Fault(Reason.TEMPLATE_MISSING, f"there is no template {job.request.template}")
             case jobs:
-                # Each recipient of a domain event gets a message of its own, to fail or succeed alone.
+                # Each recipient of a domain event gets a message of its own, to fail or succeed
+                # independently.
                 self.queues.send(ROUTER, [job.encode(self.runtime.now()) for job in jobs])
         return None
 

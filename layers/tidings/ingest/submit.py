@@ -1,4 +1,4 @@
-"""`POST /notifications`: the checks that a caller can be told about, then the bus."""
+"""`POST /notifications`: validates a request, records its deliveries and publishes it to the bus."""
 
 from dataclasses import dataclass, replace
 
@@ -38,7 +38,7 @@ class Submitter:
     channel_selector: ChannelSelector
 
     def check(self, request: Request) -> None:
-        """Refuses what `accept` would, and changes nothing."""
+        """Raises the errors that `accept` would, and changes nothing."""
         self._checked(Job(request, self.runtime.now()))
 
     def _checked(self, job: Job) -> tuple[Template, Profile | None]:
@@ -55,7 +55,7 @@ class Submitter:
         )
         for channel in channels:
             self._check(request, found.template, profile, channel)
-        # The bus gets the request as written out again, which must be within the limits too.
+        # The bus gets the re-serialised request, which must also be within the limits.
         parse_request(request.dump())
         return found.template, profile
 
@@ -70,7 +70,7 @@ class Submitter:
         )
         self._refuse_conflict(request, rows)
         if any(row.status is Status.PENDING or row.dead_at for row in rows):
-            # A fallback's order is the router's to give, so such a request keeps its channels open.
+            # The router sets a fallback's order, so such a request is published without channels.
             named = None if any(each.after for each in jobs.values()) else tuple(jobs)
             complete = request.model_copy(update={"channel": named, "priority": rows[0].priority})
             self.bus.publish(REQUESTED, [complete.dump()])

@@ -13,7 +13,7 @@ MOST_RECIPIENTS = 1000
 
 
 def requests_from(trigger: Trigger, event: Any) -> list[Request]:
-    """One for each recipient, with an id that the same event always gives again."""
+    """One request for each recipient. The same event always produces the same ids."""
     try:
         return _requests(trigger, event)
     except Invalid as error:
@@ -50,7 +50,7 @@ def _search(field: str, expression: str | None, event: Any) -> Any:
     try:
         return jmespath.search(expression, event) if expression else None
     except jmespath.exceptions.JMESPathError as error:
-        # Its own text would quote the event.
+        # The library's message would quote the event.
         raise Invalid.at(field, f"does not fit this event ({type(error).__name__})") from None
 
 
@@ -62,7 +62,7 @@ def _id(field: str, value: object) -> str:
 
 
 def _to(value: Any) -> Any:
-    """An expression may find a bare address."""
+    """Converts a bare address, which an expression may return, to a `to` object."""
     if isinstance(value, str):
         return {"email" if "@" in value else "phone": value}
     return value

@@ -17,7 +17,7 @@ def holds(delivery: Delivery, key: str, token: str) -> bool:
 def claimed(
     delivery: Delivery, key: str, claim: Claim, provider: str, *, planned: dict[str, Target], now: float
 ) -> Delivery:
-    """Claims one target if the row is free and due. The first claim also fixes the set of targets."""
+    """Claims one target if the row is claimable and due. The first claim also fixes the set of targets."""
     if not delivery.claimable or now >= delivery.expires_at:
         return delivery
     targets = delivery.targets or planned
@@ -27,7 +27,7 @@ def claimed(
     if target.in_doubt and target.provider != provider:
         return delivery
     changed = targets | {key: target.claimed_by(claim, provider)}
-    # The claimant's message owns the delivery now, so the sweeper need not.
+    # The message that holds the claim owns the delivery, so the sweeper's timer is not needed.
     return replace(delivery, parked=None).with_targets(changed, provider, now)
 
 
@@ -39,7 +39,7 @@ def settled(
         return delivery
     target = delivery.targets[key]
     if not target.claimed:
-        # A receipt, or the claim's lapse, came first. Only an acceptance has anything to add.
+        # A receipt arrived or the claim expired first. Only an acceptance adds information.
         if not isinstance(outcome, Accepted):
             return delivery
         accepted = target.accepted(outcome, context.now)

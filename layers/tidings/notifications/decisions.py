@@ -1,4 +1,4 @@
-"""What can be decided about a delivery in place of sending it."""
+"""The decisions that end, delay or fail a delivery instead of sending it."""
 
 from dataclasses import dataclass
 
@@ -21,7 +21,7 @@ class Hold:
 
 @dataclass(frozen=True)
 class Fault:
-    """Something that an operator can mend."""
+    """A failure that an operator can fix, such as a missing template."""
 
     reason: Reason
     detail: str

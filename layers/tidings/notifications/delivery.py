@@ -1,7 +1,7 @@
-"""A notification on one channel, and the changes that it can go through.
+"""A notification on one channel, and its state transitions.
 
-Each change checks that it still applies and otherwise returns the delivery as it is, because it is
-run again on whatever a racing writer left.
+After a write conflict, a transition runs again on the other writer's row. So each one checks that it still
+applies, and otherwise returns the delivery unchanged.
 """
 
 from dataclasses import dataclass, field, replace
@@ -28,9 +28,9 @@ _PRECEDENCE = (
     Status.CANCELLED,
     Status.SKIPPED,
 )
-# A timeline keeps its beginning and its end, so that days of waiting cannot grow the row.
+# A timeline keeps only its first and last entries, so that days of waiting cannot grow the row.
 _FIRST_ENTRIES, _LAST_ENTRIES = 8, 32
-# A profile or a template may be on its way, so these faults are given longer.
+# The missing profile, template or attachment may arrive soon, so these faults back off for longer.
 _SLOW_FAULTS = (Reason.TEMPLATE_MISSING, Reason.USER_UNKNOWN, Reason.ATTACHMENT_MISSING)
 
 
@@ -76,12 +76,12 @@ class Delivery:
     due_at: float | None = None  # The end of a hold, or of the wait after a fault.
     released_at: float | None = None  # When its last hold ended.
     faults: int = 0  # Attempts that failed before any provider was called.
-    dead_at: float | None = None  # Since when its message is in, or on its way to, the DLQ.
+    dead_at: float | None = None  # When its attempts ran out. Its message is in, or going to, the DLQ.
     withdrawn: bool = False
     read_at: float | None = None
     complained: bool = False
     parked: Parked | None = None
-    # The checks that it has passed and been counted by, such as "cap". Dropped once it has targets.
+    # The checks that have already passed and counted it, such as "cap". Cleared once it has targets.
     reserved: tuple[str, ...] = ()
     targets: dict[str, Target] = field(default_factory=dict)
     timeline: tuple[Entry, ...] = ()
@@ -105,12 +105,12 @@ class Delivery:
 
     @property
     def ref(self) -> str:
-        """Finds the row. Its time tells this delivery from a namesake in another deployment or year."""
+        """Identifies the row. The timestamp distinguishes it from a reused id, or another deployment's."""
         return f"{hashed(self.notification_id)}-{self.channel}-{round(self.created_at * 1000):x}"
 
     @property
     def finished(self) -> bool:
-        """No message has anything left to do, though a receipt may still come."""
+        """Whether all work on it is done. A receipt may still arrive."""
         if self.dead_at is not None:
             return False
         if self.targets:
@@ -134,7 +134,7 @@ class Delivery:
 
     @property
     def next_try(self) -> float:
-        """When a back-off ends. A hold is not one: it is decided afresh each time."""
+        """When the current back-off ends. Holds are excluded, because they are re-evaluated each time."""
         soonest = min((target.due_at or 0 for target in self.targets.values() if target.waiting), default=0)
         return max(soonest, self.due_at or 0) if self.status is not Status.SCHEDULED else soonest
 
@@ -156,7 +156,7 @@ class Delivery:
         return self if any(entry.detail == detail for entry in self.timeline) else self.noted(detail, now)
 
     def with_targets(self, changed: dict[str, Target], detail: str, now: float) -> "Delivery":
-        """Takes its status from its targets."""
+        """Updates the targets, and derives the delivery's status from them."""
         targets = self.targets | changed
         lead = min(
             targets.values(), key=lambda target: (_PRECEDENCE.index(target.status), not target.exhausted)
@@ -195,7 +195,7 @@ class Delivery:
             status=Status.SCHEDULED,
             reason=reason,
             due_at=round(until, 3),
-            # Its life starts when it is first due, and a later hold does not start it again.
+            # Its lifetime starts when it is first due. A later hold does not extend it.
             expires_at=self.expires_at
             if self.released_at or self.targets
             else max(self.expires_at, expires_at),
@@ -203,7 +203,7 @@ class Delivery:
         return held if self.reason is reason else held.noted(f"held: {reason}", now)
 
     def queued(self, now: float) -> "Delivery":
-        """Its holds are over, and it waits for a provider."""
+        """Marks a held delivery as released and waiting for a provider."""
         if self.status is not Status.SCHEDULED or not self.claimable:
             return self
         return replace(self._unheld(), status=Status.PENDING, reason=None).noted("released", now)
@@ -214,7 +214,7 @@ class Delivery:
         return replace(self, parked=Parked(round(until, 3), job))
 
     def ended(self, status: Status, reason: Reason | None, detail: str, now: float) -> "Delivery":
-        """Stops whatever has not been sent. A call in flight is left to end by itself."""
+        """Stops whatever has not been sent. A call in flight is allowed to finish."""
         if self.finished:
             return self
         if not self.targets:
@@ -234,7 +234,7 @@ class Delivery:
     def faulted(
         self, reason: Reason, detail: str, now: float, *, max_attempts: int, jitter: float
     ) -> "Delivery":
-        """An attempt failed for a cause that an operator can mend."""
+        """Records an attempt that failed for a cause that an operator can fix."""
         if not self.claimable or self.next_try > now:
             return self
         failed = replace(self._unheld(), reason=reason, faults=self.faults + 1, parked=None)
@@ -244,7 +244,7 @@ class Delivery:
         return replace(failed, status=Status.RETRYING, due_at=due_at).noted(detail, now)
 
     def revived(self, sent_at: float, now: float, *, expires_at: float) -> "Delivery":
-        """Starts the attempts afresh, for a message that was queued after the failure."""
+        """Resets the attempts after a redrive, that is, if the message was queued after the failure."""
         if self.dead_at is None or sent_at <= self.dead_at:
             return self
         return replace(

@@ -12,11 +12,11 @@ _WRITE_TRIES = 4
 
 
 class Erased(Exception):
-    """The row was deleted under us, which only an erasure does. It must not be written again."""
+    """An erasure deleted the row while it was in use. It must not be written again."""
 
 
 class DeliveryHandle:
-    """No row is written until something changes, which keeps a plain delivery at two writes."""
+    """Writes the row only when something changes, so that a simple delivery takes two writes."""
 
     def __init__(
         self,
@@ -78,7 +78,7 @@ class DeliveryHandle:
         self._write(lambda row: row.in_conflict_with(fingerprint, self._runtime.now()))
 
     def _write(self, change: Callable[[Delivery], Delivery]) -> Delivery:
-        # Giving up on a claim or a settle costs an UNKNOWN, so a write gets more than the SDK's tries.
+        # Failing to write a claim or an outcome leads to UNKNOWN, so retry beyond the SDK's own retries.
         for tried in range(1, _WRITE_TRIES + 1):
             try:
                 self._snapshot = self._deliveries.change(

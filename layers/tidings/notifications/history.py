@@ -29,7 +29,7 @@ class History:
             for item in items
             if item.key.sk == REJECTED_SK
         ]
-        # A cancellation writes a row for every channel, of which only those that were asked for are real.
+        # A cancellation writes a row for every channel. Prefer those that were actually requested.
         if requested := [row for row in rows if row.fingerprint]:
             return notification_view(requested)
         if rows:
@@ -50,10 +50,10 @@ class History:
             pks = list(dict.fromkeys(each.key.pk for each in found))
             kept = dict(zip(pks, self.runtime.each(self.deliveries.items, pks), strict=True))
             for each in found:
-                # A notification stands in the index once for each delivery, and is listed at its newest.
+                # A notification has one index entry per delivery. List it only at its newest entry.
                 index_keys = (item.index_keys.get(index) for item in kept[each.key.pk])
                 newest = max(
-                    (place.sort for place in index_keys if place and place.partition in partitions),
+                    (entry.sort for entry in index_keys if entry and entry.partition in partitions),
                     default="",
                 )
                 if each.sort == newest and (view := self._view(kept[each.key.pk])):

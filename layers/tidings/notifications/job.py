@@ -1,4 +1,4 @@
-"""What a lane's queue holds: an EventBridge event, or a request that Tidings itself passed on."""
+"""What a lane's queue holds: an EventBridge event, or a request that Tidings itself queued."""
 
 import json
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from tidings.core.time import DAY, MINUTE
 from tidings.core.values import FORMAT, Priority
 from tidings.notifications.request import REQUESTED, Request, parse_request
 
-# A message that enters its queue this long after it was written has been lying in a DLQ.
+# A message that enters its queue this long after it was written is treated as redriven from a DLQ.
 _REDRIVEN_AFTER = 5 * MINUTE
 
 
@@ -35,7 +35,7 @@ class Job:
         return max(self.requested_at, send_at.timestamp()) if send_at else self.requested_at
 
     def expiry(self, priority: Priority, *, due_at: float = 0) -> float:
-        """The request's own, or else the default life from when it is first due."""
+        """The request's `expiresAt`, or else the default lifetime counted from when it is first due."""
         if self.request.expires_at:
             return self.request.expires_at.timestamp()
         # A late OTP is worse than none, so a redrive does not renew it.
@@ -43,7 +43,7 @@ class Job:
         return max(self.due_at, due_at, renewed_at) + life(priority)
 
     def channel_in(self, lane: Lane) -> Channel | None:
-        """The channel that it is for in this lane. None if it names several of a shared lane's, or none."""
+        """The job's channel in this lane. None unless it names exactly one of a shared lane's channels."""
         channels = lane.channels
         if len(channels) > 1:
             channels = tuple(each for each in channels if each in (self.request.channel or ()))
@@ -80,7 +80,7 @@ def event_time(event: dict[str, Any], sent_at: float) -> float:
         stamped = datetime.fromisoformat(event["time"]).timestamp()
     except (KeyError, TypeError, ValueError):
         return sent_at
-    # EventBridge drops the fraction of a second, which SQS's own stamp has.
+    # EventBridge truncates its time to the second, so prefer SQS's timestamp when the two are close.
     return sent_at if sent_at - stamped < 2 else stamped
 
 

@@ -18,7 +18,7 @@ from tidings.users.suppression_list import Suppressions
 def history_of(
     store: Store, deliveries: DeliveryRepository, user_id: str | None, addresses: Sequence[str]
 ) -> list[Item]:
-    """For `Person.history`."""
+    """Reads the deliveries and rejected requests for `Person.history`."""
 
     def found(index: Index, value: str) -> dict[Key, Item]:
         return store.get_many([entry.key for entry in every_entry(store, index, partition(index, value))])

@@ -24,8 +24,10 @@ def with_receipt(delivery: Delivery, receipt: Receipt, now: float) -> Delivery:
     status = _STATUS[receipt.report]
     reason = (receipt.reason or Reason.REJECTED) if status is Status.UNDELIVERED else None
     rank = {each: rank for rank, each in enumerate(spec_of(delivery.channel).receipt_order, 1)}
-    sharper = status is target.status and reason is Reason.INVALID_ADDRESS and target.reason is not reason
-    if rank[status] > rank.get(target.status, 0) or sharper:
+    more_specific = (
+        status is target.status and reason is Reason.INVALID_ADDRESS and target.reason is not reason
+    )
+    if rank[status] > rank.get(target.status, 0) or more_specific:
         target = replace(
             target,
             status=status,

@@ -25,7 +25,11 @@ _MOST_EARLY = 10
 @impersonal("it holds references and codes, and lasts three days at most")
 @dataclass(frozen=True)
 class _Link:
-    """Where a provider's own id meets our reference. Whichever of sender and receipt comes second acts."""
+    """Maps a provider's message id to our reference.
+
+    A receipt that arrives before the sender has stored the reference waits in `early`, and the sender applies
+    it.
+    """
 
     kept_until: float
     ref: str | None = None
@@ -52,7 +56,7 @@ class Receipts:
         self._links = Repository(store, runtime, _Link, expires=lambda link: link.kept_until)
 
     def record(self, feedback: Iterable[Feedback] | None) -> None:
-        """None stands for a message that no provider's parser knew."""
+        """Applies receipts and consent changes. None means that no provider's parser knew the message."""
         if feedback is None:
             self._telemetry.record(Metric.FOREIGN_RECEIPTS)
         for item in feedback or ():
@@ -63,7 +67,7 @@ class Receipts:
                 self._telemetry.record(Metric.FOREIGN_RECEIPTS)
 
     def expect(self, channel: Channel, message_id: str, ref: str) -> None:
-        """For a provider whose receipts cannot carry our reference."""
+        """Links a message id to our reference, for a provider whose receipts cannot carry it."""
         blank = _Link(self._runtime.now() + _IDS_KEPT, ref)
         linked = self._links.change(
             _link_key(channel, message_id),
@@ -99,7 +103,7 @@ class Receipts:
         row = ours(snapshot.value)
         if row is None:
             return False
-        # First, so that whoever sees the bounce in the status can count on the suppression.
+        # Suppress first, so that the address is already suppressed when the status shows the bounce.
         if receipt.suppress and row.address:
             self._suppressions.add(row.channel, row.address, receipt.suppress, receipt.at)
         self._deliveries.change(

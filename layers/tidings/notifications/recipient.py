@@ -1,4 +1,4 @@
-"""Who a request is for on one channel: its `to` over the stored profile over the project's defaults."""
+"""A request's recipient on one channel. `to` overrides the profile, which overrides the defaults."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -26,14 +26,14 @@ class Recipient:
     locale: str
     time_zone: str
     address: str | None = None  # This channel's email address or number, checked.
-    address_error: str | None = None  # Why the one that the request gave is no address.
-    unknown: bool = False  # Named by an id alone, which no profile has.
+    address_error: str | None = None  # Why the address in the request is invalid.
+    unknown: bool = False  # The request has only a user id, and no profile has that id.
 
     @classmethod
     def of(
         cls, request: Request, profile: Profile | None, channel: Channel | None, config: Config
     ) -> "Recipient":
-        """Without a channel, it has no `address`."""
+        """If `channel` is None, the result has no `address`."""
         to, stored = request.to or _NO_TO, profile or _NO_PROFILE
         address = address_error = None
         if channel and (field := (kind := spec_of(channel).address).field):
@@ -56,7 +56,7 @@ class Recipient:
 
     @property
     def person(self) -> str:
-        """What caps, dedupe windows and digests count by."""
+        """The key that identifies this person in caps, dedupe windows and digests."""
         return f"user:{self.user_id}" if self.user_id else f"address:{(self.address or '').lower()}"
 
     @property

@@ -25,14 +25,18 @@ def rejected_key(notification_id: str) -> Key:
     return Key(Table.DELIVERIES, hashed(notification_id), REJECTED_SK)
 
 
-def _index_keys(problem: RejectedRequest) -> dict[Index, IndexKey]:
+def _index_keys(rejected: RejectedRequest) -> dict[Index, IndexKey]:
     return history_index_keys(
-        problem.notification_id, problem.at, user_id=problem.user_id, address=None, trace_id=problem.trace_id
+        rejected.notification_id,
+        rejected.at,
+        user_id=rejected.user_id,
+        address=None,
+        trace_id=rejected.trace_id,
     )
 
 
 def extract_ids(body: str) -> tuple[dict[str, str], tuple[Channel, ...]]:
-    """The ids and channels that can be made out in a message, however malformed."""
+    """Extracts whatever ids and channels it can from a message, however malformed."""
     try:
         data = read_body(body)
     except Invalid:
@@ -60,15 +64,15 @@ class RejectedRequests:
             store,
             runtime,
             RejectedRequest,
-            expires=lambda problem: problem.at + config.retention,
+            expires=lambda rejected: rejected.at + config.retention,
             index_keys=_index_keys,
         )
 
     def record(self, body: str, fault: Fault, receives: int) -> Retry:
-        """Puts the cause where `tidings status` finds it, and sends the message on toward the DLQ."""
-        # No wait mends a malformed message.
+        """Stores the cause for `tidings status`, and fails the message, which SQS retries or dead-letters."""
+        # Retrying cannot fix a malformed message.
         attempts = 1 if fault.reason is Reason.INVALID_REQUEST else self._max_attempts
-        # Having no row to count in, the message counts its own receives, which a redrive resets.
+        # There is no row to count attempts in, so use the message's receive count, which a redrive resets.
         final = receives >= attempts
         ids, channels = extract_ids(body)
         notification_id, trace_id = ids.get("notificationId"), ids.get("traceId")
@@ -77,7 +81,7 @@ class RejectedRequests:
                 "refused", notificationId=notification_id, traceId=trace_id, reason=fault.reason
             )
         if notification_id and receives <= attempts + 1:
-            problem = RejectedRequest(
+            rejected = RejectedRequest(
                 notification_id,
                 fault.reason,
                 fault.detail[:1000],
@@ -89,7 +93,7 @@ class RejectedRequests:
                 ids.get("userId"),
                 trace_id,
             )
-            self.repository.set(rejected_key(notification_id), problem)
+            self.repository.set(rejected_key(notification_id), rejected)
         return Retry(
             0 if final else math.ceil(fault_wait(fault.reason, receives, jitter=self._runtime.random()))
         )

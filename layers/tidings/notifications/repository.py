@@ -1,4 +1,4 @@
-"""The deliveries' rows: where they are, how they are found, and what is said when one changes."""
+"""Stores delivery rows: their keys and indexes, and the logs and metrics for each change."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -97,7 +97,7 @@ class DeliveryRepository:
         change: Callable[[Delivery | None], Delivery | None],
         snapshot: Snapshot[Delivery] | None = None,
     ) -> Snapshot[Delivery]:
-        """As `Repository.change`, with the log line and the metrics that a change calls for."""
+        """Like `Repository.change`, but also notifies observers, logs and records metrics."""
         last: list[Delivery | None] = [None, None]
 
         def watched(row: Delivery | None) -> Delivery | None:
@@ -127,7 +127,7 @@ class DeliveryRepository:
         )
 
     def items(self, pk: str) -> list[Item]:
-        """All that is kept under one notification."""
+        """Every item stored under one notification."""
         return self._store.query(Table.DELIVERIES, pk)
 
     def of(self, notification_id: str) -> list[Delivery]:
@@ -135,12 +135,12 @@ class DeliveryRepository:
         return [self.rows.decode(item.data) for item in items if is_delivery(item.key)]
 
     def cancel(self, notification_id: str) -> None:
-        """Withdraws whatever has not been sent, including what is still on its way to a worker."""
+        """Cancels whatever has not been sent, including requests that have not reached a worker yet."""
         self._runtime.each(partial(self._cancel, notification_id), Channel)
 
     def _cancel(self, notification_id: str, channel: Channel) -> None:
         now = self._runtime.now()
-        # Where there is no row yet, this one stands in its place, so that a claim cannot get past it.
+        # If there is no row yet, write a cancelled placeholder, so that a later claim fails.
         blank = Delivery(notification_id, channel, round(now, 3), round(now + life(Priority.BULK), 3))
         self.change(
             delivery_key(notification_id, channel), lambda row: (row or blank).cancelled("cancelled", now)
@@ -148,6 +148,6 @@ class DeliveryRepository:
 
 
 def adopted(blank: Delivery, requested: Delivery) -> Delivery:
-    """A row that was cancelled ahead of its request, with the request's details filled in."""
+    """A row that was cancelled before its request arrived, with the request's details filled in."""
     now = blank.created_at
     return replace(requested, created_at=min(now, requested.created_at)).cancelled("cancelled", now)

@@ -70,7 +70,7 @@ class Request(Document):
         return {} if value is None else value
 
     @model_validator(mode="after")
-    def _makes_sense(self) -> Self:
+    def _check_consistency(self) -> Self:
         if self.user_id is None and not (self.to and (self.to.email or self.to.phone)):
             raise ValueError("userId, or to with an email or a phone, is required")
         if self.send_at and self.expires_at and self.expires_at <= self.send_at:
@@ -79,7 +79,7 @@ class Request(Document):
 
     def fingerprint(self) -> str:
         """Equal for two requests that say the same thing to the same person."""
-        to = self.to or _NOBODY
+        to = self.to or _EMPTY_TO
         same = [self.user_id, to.email, to.phone, self.template, self.parameters]
         return hashed(json.dumps(same, sort_keys=True))[:16]
 
@@ -88,11 +88,11 @@ class Request(Document):
             raise Invalid.at("sendAt", "must be at most a year ahead")
 
 
-_NOBODY = To.model_construct()
+_EMPTY_TO = To.model_construct()
 
 
 def parse_request(data: object) -> Request:
-    """A request from outside, held to the limits of size and depth."""
+    """Parses a request from outside, and enforces the size and depth limits."""
     if not isinstance(data, dict):
         raise Invalid.at("", "a request must be a JSON object")
     # Tidings fills in these two, which must not push an accepted request over the limit.

@@ -1,6 +1,6 @@
-"""One place that a delivery goes to: its address, or for push one of several devices.
+"""One destination of a delivery: its address, or for push one of several devices.
 
-This is where an outcome turns into a status, a wait or another attempt.
+This module turns a provider call's outcome into a status, a wait or another attempt.
 """
 
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ _LONGEST_BACKOFF = 5 * MINUTE
 
 def backoff(failures: int, *, jitter: float, first: float = 1) -> float:
     """The wait after this many failures; `jitter` is a draw from 0 to 1."""
-    # Jitter comes after the ceiling, or retries that reach the ceiling would fall into step.
+    # Add jitter after the cap, or retries that reach the cap would all happen at the same time.
     return min(first * 2.0 ** min(failures - 1, 20), _LONGEST_BACKOFF) * (1 + jitter / 2)
 
 
@@ -25,13 +25,13 @@ def backoff(failures: int, *, jitter: float, first: float = 1) -> float:
 class Claim:
     token: str
     until: float
-    # The template's `on_unknown`, kept here so that a lapse can be judged without the template.
+    # The template's `on_unknown`, copied here so that an expired claim can be handled without the template.
     hold: bool = False
 
 
 @dataclass(frozen=True)
 class OutcomeContext:
-    """What an outcome is judged by."""
+    """The inputs, besides the outcome itself, that decide a target's next state."""
 
     now: float
     jitter: float
@@ -52,13 +52,13 @@ class Target:
     attempts: int = 0
     unknowns: int = 0  # Since the last redrive.
     throttles: int = 0
-    # A send may have gone out. From then on no other provider is used, and no status denies it.
+    # A send may have gone out. After that no other provider is used, and no status may say it was not sent.
     in_doubt: bool = False
     due_at: float | None = None
     sent_at: float | None = None
     claim: Claim | None = None
     device: Device | None = None
-    code: str | None = None  # The provider's last answer, unless it was plain acceptance.
+    code: str | None = None  # The provider's last response code, unless it accepted the message.
 
     @property
     def claimed(self) -> bool:
@@ -66,17 +66,17 @@ class Target:
 
     @property
     def waiting(self) -> bool:
-        """Another attempt is to come."""
+        """Whether another attempt is pending."""
         resending = self.status is Status.UNKNOWN and self.due_at is not None
         return resending or self.status in (Status.PENDING, Status.RETRYING)
 
     @property
     def exhausted(self) -> bool:
-        """Only a redrive can give it another attempt."""
+        """Whether it is out of attempts. Only a redrive gives it more."""
         return self.reason is Reason.ATTEMPTS_EXHAUSTED
 
     def claimed_by(self, claim: Claim, provider: str) -> "Target":
-        # The attempt is counted now, so that a worker which dies has used one. A mere wait gives it back.
+        # Count the attempt at the claim, so that a crash uses one up. `released` refunds it.
         return replace(
             self,
             status=Status.PROCESSING,
@@ -87,7 +87,7 @@ class Target:
         )
 
     def released(self, *, due_at: float | None = None) -> "Target":
-        """Nothing was sent, and no attempt used."""
+        """Releases the claim and refunds the attempt, because nothing was sent."""
         return replace(self, status=Status.RETRYING, attempts=self.attempts - 1, due_at=due_at, claim=None)
 
     def stopped(self, status: Status, reason: Reason | None) -> "Target":
@@ -100,7 +100,7 @@ class Target:
         return replace(self, status=status, reason=None, attempts=0, unknowns=0, due_at=now)
 
     def accepted(self, outcome: Accepted, now: float) -> "Target":
-        # A receipt that came before the provider's answer is not undone by it.
+        # Keep the status from a receipt that arrived before the provider's response.
         status, reason = self.status, self.reason
         if status not in (Status.DELIVERED, Status.UNDELIVERED):
             status, reason = Status.DELIVERED if outcome.delivered else Status.SENT_TO_PROVIDER, None
@@ -150,7 +150,7 @@ class Target:
         return replace(self, status=Status.RETRYING, due_at=due_at, claim=None)
 
     def _unknown(self, context: OutcomeContext) -> "Target":
-        # The claim stays: should its worker only be slow, the answer that it brings still counts.
+        # Keep the claim: if its worker is only slow, that worker's outcome can still be recorded.
         unknown = replace(
             self,
             status=Status.UNKNOWN,

@@ -1,4 +1,4 @@
-"""A notification as routes, commands and events give it. Its names are part of the public contract."""
+"""A notification as routes, commands and events present it. Its names are part of the public contract."""
 
 from typing import Any
 
@@ -129,24 +129,24 @@ def notification_view(rows: list[Delivery]) -> NotificationView:
     )
 
 
-def rejected_view(problem: RejectedRequest) -> NotificationView:
-    status, at = Status.FAILED if problem.final else Status.RETRYING, iso(problem.at)
+def rejected_view(rejected: RejectedRequest) -> NotificationView:
+    status, at = Status.FAILED if rejected.final else Status.RETRYING, iso(rejected.at)
     return NotificationView(
-        notification_id=problem.notification_id,
-        user_id=problem.user_id,
-        template=problem.template,
-        trace_id=problem.trace_id,
+        notification_id=rejected.notification_id,
+        user_id=rejected.user_id,
+        template=rejected.template,
+        trace_id=rejected.trace_id,
         deliveries=[
             DeliveryView(
                 channel=channel,
                 status=status,
-                reason=problem.reason,
-                attempts=problem.attempts,
+                reason=rejected.reason,
+                attempts=rejected.attempts,
                 created_at=at,
-                in_dlq=problem.final,
-                timeline=[EntryView(at=at, status=status, detail=problem.detail)],
+                in_dlq=rejected.final,
+                timeline=[EntryView(at=at, status=status, detail=rejected.detail)],
             )
-            for channel in problem.channels or (None,)
+            for channel in rejected.channels or (None,)
         ],
     )
 

@@ -1,4 +1,4 @@
-"""Dedupe windows. A window names the notification that holds it, so a retry is not its own duplicate."""
+"""Dedupe windows. Each stores its notification's id, so that a retry does not count as a duplicate."""
 
 from dataclasses import dataclass
 
@@ -23,7 +23,7 @@ class Dedupe:
         self._windows = Repository(store, runtime, _Window, expires=lambda window: window.until)
 
     def take(self, window: DedupeWindow, notification_id: str) -> str:
-        """The id of the notification that holds the window: this one, if it was free."""
+        """Takes the window if it is free, and returns the id of the notification that holds it."""
         now = self._runtime.now()
         ours = _Window(notification_id, round(now + window.seconds, 3))
         key = Key(Table.DELIVERIES, f"dedupe#{hashed(*window.group)}")

@@ -1,8 +1,8 @@
-"""Digests: many deliveries go into one, and none is lost or repeated at the window's edge.
+"""Digests merge many deliveries into one, without losing or repeating any when the window closes.
 
-An event joins by marking its own row, listing itself, and then checking that the digest is not sealed.
-The digest seals itself and then reads the list. Where the two cross, the event's row decides: either
-the digest marks it DIGESTED first, or the event moves it on to the next digest.
+An event joins by marking its own row, adding itself to the digest's list, and then checking that the digest
+is not sealed. The digest seals itself and then reads the list. If the two race, the first write to the
+event's row wins: either the digest marks it DIGESTED, or the event moves to the next digest.
 """
 
 from collections.abc import Sequence
@@ -27,8 +27,9 @@ from tidings.notifications.repository import DeliveryRepository, delivery_key
 from tidings.templates.rendering import DIGEST_EVENTS, digest_parameters
 
 EVENT_PREFIX = "event#"
-# An event that its digest has not taken by then, say because the digest was cancelled, joins another.
-_BACKSTOP = 15 * MINUTE
+# An event that is still uncollected this long after its digest closes joins another digest. This happens if
+# the digest was cancelled, for example.
+_REJOIN_AFTER = 15 * MINUTE
 
 
 @impersonal("its key is a hash, and it holds a random id")
@@ -47,10 +48,10 @@ class DigestEvent:
 
 @dataclass(frozen=True)
 class SealedDigest:
-    """How far the reading of the list has come. A page is agreed on here before any of it is taken."""
+    """Progress through the digest's event list. Each page is saved here before its events are merged."""
 
     kept_until: float
-    page: dict[str, str] = field(default_factory=dict)  # Notification ids, by their place in the list.
+    page: dict[str, str] = field(default_factory=dict)  # Notification ids, by their sort key in the list.
     read: bool = False
     count: int = 0
     oldest: tuple[str, ...] = ()
@@ -82,7 +83,7 @@ class Digests:
     def join(
         self, handle: DeliveryHandle, job: Job, priority: Priority, group: Sequence[str], window: float
     ) -> bool:
-        """Says whether the event now waits in a digest. If not, its row has changed: look again."""
+        """Returns whether the event is waiting in a digest. If not, its row has changed: check it again."""
         row, closed = handle.row, None
         if row.digest_id and row.due_at:
             if self._list(handle, job, _OpenDigest(row.digest_id, row.due_at), leaving=row.digest_id):
@@ -106,7 +107,7 @@ class Digests:
         return self._open.change(key, opened).value or new
 
     def _start(self, digest: _OpenDigest, event: Job, like: Delivery, priority: Priority) -> None:
-        """Gives the digest a delivery of its own, which the sweeper will queue if nothing else does."""
+        """Creates the digest's own delivery, which the sweeper will queue if nothing else does."""
         now = self._runtime.now()
         dropped: dict[str, Any] = {
             "expires_at": None,
@@ -143,22 +144,22 @@ class Digests:
                 return row
             expires_at = job.expiry(row.priority, due_at=digest.closes_at)
             held = row.held(Reason.DIGEST, digest.closes_at, now, expires_at=expires_at)
-            check_at = max(digest.closes_at, now) + _BACKSTOP
+            check_at = max(digest.closes_at, now) + _REJOIN_AFTER
             return replace(held, digest_id=digest.digest_id).parked_until(check_at, job.encode(now))
 
         row = handle.apply(waiting)
         if handle.in_conflict or not row.claimable or row.digest_id != digest.digest_id:
             return False
         event = DigestEvent(job.request.parameters, row.notification_id, digest.closes_at + self._kept)
-        place = f"{EVENT_PREFIX}{sortable(row.created_at)}{hashed(row.notification_id)}"
-        self._events.set(_key(digest.digest_id, place), event)
+        sort_key = f"{EVENT_PREFIX}{sortable(row.created_at)}{hashed(row.notification_id)}"
+        self._events.set(_key(digest.digest_id, sort_key), event)
         sealed, own = _key(digest.digest_id), delivery_key(digest.digest_id, row.channel)
         items = self._store.get_many([sealed, own])
         delivery = self._deliveries.rows.open(items.get(own)).value
         return sealed not in items and delivery is not None and not delivery.finished
 
     def collect(self, digest_id: str, channel: Channel, *, by: float) -> dict[str, Any] | None:
-        """The digest's parameters, with a count of 0 if it is empty; None if time ran out, to go on later."""
+        """The digest's parameters (`count` is 0 if it is empty), or None if time ran out: call again."""
         key, new = _key(digest_id), SealedDigest(self._runtime.now() + self._kept)
         snapshot = self._sealed.change(key, lambda sealed: sealed or new)
         while not (sealed := snapshot.value or new).read:
@@ -166,9 +167,9 @@ class Digests:
                 return None
             snapshot = self._read_page(digest_id, channel, Snapshot(sealed, snapshot.version))
         sort_keys = [*sealed.oldest, *([sealed.latest] if sealed.latest else [])]
-        items = self._store.get_many([_key(digest_id, place) for place in sort_keys])
+        items = self._store.get_many([_key(digest_id, sort_key) for sort_key in sort_keys])
         events = {item.key.sk: self._events.decode(item.data).parameters for item in items.values()}
-        oldest = [events[place] for place in sealed.oldest if place in events]
+        oldest = [events[sort_key] for sort_key in sealed.oldest if sort_key in events]
         return digest_parameters(oldest, count=sealed.count, latest=events.get(sealed.latest or "", {}))
 
     def _read_page(
@@ -180,7 +181,7 @@ class Digests:
         ours = self._runtime.each(
             partial(self._take, digest_id, channel), [sealed.page[at] for at in sort_keys]
         )
-        taken = [place for place, is_ours in zip(sort_keys, ours, strict=True) if is_ours]
+        taken = [sort_key for sort_key, is_ours in zip(sort_keys, ours, strict=True) if is_ours]
         items = self._store.query(
             Table.DELIVERIES,
             digest_partition(digest_id),
@@ -188,7 +189,7 @@ class Digests:
             after=max(sort_keys, default=None),
             limit=PAGE,
         )
-        turned = replace(
+        advanced = replace(
             sealed,
             page={item.key.sk: self._events.decode(item.data).notification_id for item in items},
             read=not items,
@@ -197,7 +198,7 @@ class Digests:
             latest=taken[-1] if taken else sealed.latest,
         )
         return self._sealed.change(
-            _key(digest_id), lambda current: turned if current == sealed else None, snapshot
+            _key(digest_id), lambda current: advanced if current == sealed else None, snapshot
         )
 
     def _take(self, digest_id: str, channel: Channel, notification_id: str) -> bool:

@@ -36,7 +36,7 @@ def refusal(
 
 
 def _allowed(recipient: Recipient, patterns: tuple[str, ...]) -> bool:
-    # Push and the inbox have no address of their own, so the profile's stand in.
+    # Push and the inbox have no address of their own, so match the profile's addresses.
     profile = recipient.profile
     addresses = [recipient.address] if recipient.address or not profile else [profile.email, profile.phone]
     for pattern in patterns:

@@ -56,7 +56,10 @@ class CircuitBreaker:
         return False
 
     def _open_the_others(self, opened: Circuit) -> None:
-        """In light traffic they might never see three failures, and would use up a delivery's attempts."""
+        """Opens the circuit in the provider's other items.
+
+        In light traffic they might never see three failures each, and would use up a delivery's attempts.
+        """
         for key in self._item.keys:
             if key != self._item.key:
                 old = self._store.read(key).circuit
@@ -75,7 +78,7 @@ def state_of(store: LimiterStore, provider: ProviderSettings, now: float) -> str
 
 
 def set_paused(store: LimiterStore, provider: ProviderSettings, *, paused: bool) -> None:
-    """For an operator. Resuming also closes an open circuit."""
+    """Pauses or resumes a provider, for an operator. Resuming also closes an open circuit."""
     new = Circuit(paused=paused).encode()
     for key in limiter_keys(provider):
         item = store.read(key)

@@ -1,4 +1,4 @@
-"""Whether a provider is being sent to. All workers share one circuit, in the gate's item."""
+"""A provider's circuit breaker state. All workers share it, in the rate limiter's item."""
 
 import json
 from dataclasses import asdict, dataclass, replace
@@ -21,11 +21,11 @@ class Admission(Enum):
 
 @dataclass(frozen=True)
 class Circuit:
-    failures: tuple[str, ...] = ()  # The different deliveries that failed in a row.
+    failures: tuple[str, ...] = ()  # The distinct deliveries that failed in a row.
     blocked_until: float = 0
     block: float = 0  # Above zero while open: only a probe can close it.
     probed_at: float = 0
-    probe: str = ""  # The token of the last probe, so that one worker alone wins it.
+    probe: str = ""  # The token of the last probe, so that only one worker wins it.
     paused: bool = False
 
     @classmethod
@@ -50,7 +50,7 @@ class Circuit:
         return Admission.PROBE if self.block else Admission.SEND
 
     def probed(self, token: str, now: float, *, timeout: float) -> "Circuit":
-        # Should the prober die, this block runs out and another takes over.
+        # If the probing worker dies, this block expires and another worker can probe.
         return replace(
             self, probe=token, probed_at=now, blocked_until=max(self.blocked_until, now + timeout + 2)
         )

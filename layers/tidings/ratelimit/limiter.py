@@ -18,7 +18,7 @@ from tidings.ratelimit.ports import LimiterStore
 # How far ahead each priority may lease. A more urgent one looks further, so it always finds a free time.
 _HORIZON = {Priority.CRITICAL: 3.0, Priority.TRANSACTIONAL: 0.6, Priority.BULK: 0.2}
 _LEASE_SECONDS = 0.1
-# A send later than this after its slot would crowd the sends that follow.
+# A slot is missed after this many seconds, because a later send would be too close to the next ones.
 LATENESS = 0.08
 _LONGEST_LEAD = 0.5
 # How often a waiting worker reads an open circuit, which another worker's probe may have closed.
@@ -44,7 +44,7 @@ _NO_WAIT = _Wait(0, blocked=False)
 
 
 class _ProviderLimiter:
-    """One worker's limiter for one provider. Its threads ask one at a time, and share what they lease."""
+    """One worker's limiter for one provider. Its threads take turns, and share the leased slots."""
 
     def __init__(
         self,
@@ -65,7 +65,7 @@ class _ProviderLimiter:
         self._slots: deque[Slot] = deque()
         self._wait = _NO_WAIT
         self._refusals = 0
-        # How long after asking this worker can really send. It grows while slots are missed.
+        # The delay between requesting a lease and being able to send. It grows while slots are missed.
         self._lead = 0.0
 
     @property
@@ -86,7 +86,7 @@ class _ProviderLimiter:
                     return slot
 
     def _ask(self, wanted: int, last_start: float, probing: bool) -> Slot | None:
-        """One round with the item. Without a slot, it has set a wait or seen that the circuit changed."""
+        """Tries once to lease a slot. If it returns None, it has set a wait or seen the circuit change."""
         if self._wait.blocked:
             self._item.refresh()
             self._wait = _NO_WAIT
@@ -98,7 +98,7 @@ class _ProviderLimiter:
             self._slots.extend(self._lease(wanted, last_start, probing=False))
             return self._slots.popleft() if self._slots else None
         self._slots.clear()
-        # A probe counts too: in light traffic every delivery is one, and none waits.
+        # Record the metric for probes too: in light traffic every delivery is a probe, and none waits.
         if not circuit.paused:
             self._telemetry.record(Metric.CIRCUIT_OPEN, of=self._provider.name)
         if admission is Admission.WAIT:
@@ -119,7 +119,7 @@ class _ProviderLimiter:
             latest=max(min(now + reach, last_start), now + self._lead),
             span=count * self._interval,
         )
-        # Asking again before this could only be refused.
+        # A lease request before this time would be refused.
         again_at = item.next_free - reach
         if granted:
             self._refusals = 0
@@ -128,7 +128,7 @@ class _ProviderLimiter:
             start = item.next_free - count * self._interval
             return [Slot(self._provider, start + n * self._interval, key, probing) for n in range(count)]
         if item.circuit == known:
-            # Refusals in a row mean that many workers are asking, so they spread out, up to a second.
+            # Repeated refusals mean contention between workers, so back off with jitter, up to a second.
             self._refusals += 1
             longest = 0.1 if self._priority is Priority.CRITICAL else 1
             spread = min(0.025 * 2 ** min(self._refusals, 6), longest)
@@ -169,10 +169,10 @@ class RateLimiter:
         by: float,
         probing: bool = False,
     ) -> Slot | None:
-        """Waits for a slot with the first provider whose circuit allows, or gives None if none comes by `by`.
+        """Waits for a slot with the first provider whose circuit allows it. Returns None if none by `by`.
 
-        `wanted` says how many of this worker's messages need a slot, so that one lease can serve them.
-        A provider that is only busy is waited for: the next is for outages, not for overflow.
+        `wanted` returns how many of this worker's messages need a slot, so that one lease can serve them. A
+        provider that is only at its rate limit is waited for: failover is for outages, not for overflow.
         """
         while self._runtime.now() < by:
             wake_at = by
@@ -187,14 +187,14 @@ class RateLimiter:
         return None
 
     def on_time(self, slot: Slot) -> bool:
-        """Waits for the slot, and says whether it can still be used."""
+        """Waits for the slot, and returns whether it can still be used."""
         self._runtime.sleep(slot.at - self._runtime.now())
         missed = self._runtime.now() > slot.at + LATENESS
         self._limiters[slot.provider.name].adjust_lead(missed=missed)
         return not missed
 
     def blocked(self, provider: ProviderSettings) -> bool:
-        """As far as this worker knows."""
+        """Whether the provider's circuit blocks sends, as this worker last saw it."""
         return self._limiters[provider.name].blocked
 
     def report(self, slot: Slot, outcome: Outcome, delivery: str) -> None:

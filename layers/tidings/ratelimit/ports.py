@@ -18,9 +18,9 @@ class LimiterStore(Protocol):
     ) -> tuple[bool, LimiterItem]:
         """Takes `span` seconds from the next free time or from `earliest`, whichever is later.
 
-        It is refused if the next free time is past `latest`, or the circuit is no longer `circuit`.
-        Either way it gives the item as it then stands.
+        It is refused if the next free time is past `latest`, or the circuit is no longer `circuit`. Either
+        way it returns the item's resulting state.
         """
 
     def swap_circuit(self, key: str, *, old: str, new: str) -> LimiterItem:
-        """Writes `new` if the circuit is still `old`, and gives the item as it then stands."""
+        """Writes `new` if the circuit is still `old`, and returns the item's resulting state."""

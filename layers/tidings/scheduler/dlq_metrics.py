@@ -1,4 +1,4 @@
-"""Counts what lies in the dead-letter queues, so that one alarm can watch them all."""
+"""Counts the messages in the dead-letter queues, so that one alarm can watch them all."""
 
 from tidings.config.deployment import dlq_of, target_dlq_of
 from tidings.config.lanes import FEEDER, RECEIPTS, ROUTER, STATUS_FAILURES, SWEEPER, lanes_of
@@ -18,5 +18,5 @@ def counted_queues(config: Config) -> dict[Metric, list[str]]:
 
 def record_dlq_depths(config: Config, queues: Queues, runtime: Runtime, telemetry: Telemetry) -> None:
     for metric, names in counted_queues(config).items():
-        # Messages in flight count too: someone who is looking at a dead letter has not dealt with it.
+        # Include in-flight messages: a dead letter that is being inspected is still unresolved.
         telemetry.record(metric, sum(map(sum, runtime.each(queues.depth, names))))

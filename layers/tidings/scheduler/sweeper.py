@@ -1,4 +1,4 @@
-"""Finds the timers that are due, and hands each to the feature that registered its kind."""
+"""Finds the timers that are due, and passes each to the feature that registered its kind."""
 
 import json
 from collections import defaultdict
@@ -13,12 +13,12 @@ from tidings.core.store import Index, Key, Store
 from tidings.core.time import sortable
 from tidings.core.values import FORMAT
 
-# Short of a minute, so that a shard's backlog has one sweeper at a time.
+# Under a minute, so that a shard's backlog has one sweeper at a time.
 _DRAIN_SECONDS = 50
 
 
-# Given the keys of due timers, and the time. It must check each item itself, since the index lags, and
-# remove or move the timer last, so that a crash repeats the work and never loses it.
+# Called with the keys of due timers and the current time. It must check each item itself, since the index
+# lags, and remove or move the timer last, so that a crash repeats the work and never loses it.
 Waker = Callable[[Sequence[Key], float], None]
 
 
@@ -38,20 +38,20 @@ class Sweeper:
         self._wakers = wakers
 
     def tick(self) -> None:
-        """Takes a page from each shard, and gives each shard that has more to a sweeper of its own."""
+        """Sweeps one page of each shard, and queues a `drain` message for each shard that has more."""
         cursors = self._runtime.each(lambda shard: self._sweep(shard, None), range(timers.SHARDS))
-        orders = [
+        messages = [
             {"format": FORMAT, "shard": shard, "after": after} for shard, after in enumerate(cursors) if after
         ]
-        self._queues.send(SWEEPER, [json.dumps(order) for order in orders])
+        self._queues.send(SWEEPER, [json.dumps(message) for message in messages])
         self._telemetry.record(Metric.SWEEPS)
 
     def drain(self, body: str) -> None:
-        """What is left when time is up is found by the next tick."""
-        order = json.loads(body)
-        after, until = order["after"], self._runtime.now() + _DRAIN_SECONDS
+        """Sweeps one shard until it has nothing due or time runs out. The next tick finds the rest."""
+        message = json.loads(body)
+        after, until = message["after"], self._runtime.now() + _DRAIN_SECONDS
         while after and self._runtime.now() < until:
-            after = self._sweep(order["shard"], after)
+            after = self._sweep(message["shard"], after)
 
     def _sweep(self, shard: int, after: str | None) -> str | None:
         now = self._runtime.now()
@@ -64,6 +64,6 @@ class Sweeper:
             if kind in self._wakers:
                 self._wakers[kind](keys, now)
             else:
-                # A newer release set it. It stays in the index, for when that release is back.
+                # A newer release set this timer. Leave it in the index until that release is deployed again.
                 self._telemetry.log("unknown timer", kind=kind)
         return due[-1].sort if len(due) == PAGE else None
