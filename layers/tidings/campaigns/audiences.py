@@ -11,12 +11,12 @@ from tidings.core.store import Key, Store, Table
 from tidings.users.repository import PROFILE, Users, profile_key
 from tidings.users.topics import SHARDS, Topics
 
-# Reads at most so many rows from a cursor, which is the `next` of the page before.
+# Reads up to the given number of rows from a cursor, which is the previous page's `next`.
 PageReader = Callable[[Cursor, int], Page]
 
 
 class AudienceFiles(Protocol):
-    """Each raises `Invalid` for a file that is missing, has changed, or cannot be read as people."""
+    """Each method raises `Invalid` for a file that is missing, has changed, or is not a valid audience."""
 
     def pin(self, key: str) -> PinnedFile: ...
 

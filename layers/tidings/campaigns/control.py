@@ -1,4 +1,4 @@
-"""What the workers need of a campaign: whether it is running, and somewhere to count."""
+"""The parts of a campaign that workers use: its pause or cancellation, and its counters."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -66,7 +66,7 @@ class CampaignCounters:
     """How many of a campaign's deliveries are in each status, under names such as `EMAIL.DELIVERED`.
 
     Changes are summed over an invocation and written once, to one of several items. A function that dies
-    before that leaves the figures a batch out; the deliveries' own rows are always right.
+    before that leaves the counts off by one batch; the deliveries' own rows are always right.
     """
 
     def __init__(self, store: Store, runtime: Runtime) -> None:

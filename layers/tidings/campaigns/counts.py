@@ -1,4 +1,4 @@
-"""What a campaign's counts say: how far it is, whether it harms the sender, and whether it is over."""
+"""Interprets a campaign's counts: its progress, its bounce, complaint and failure rates, and its end."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,12 +16,12 @@ _MOVING = (Status.PENDING, Status.PROCESSING, Status.RETRYING, Status.UNKNOWN)
 
 @dataclass(frozen=True)
 class Counts:
-    """Deliveries under names such as `EMAIL.DELIVERED`. A crash can leave them a batch out."""
+    """Delivery counts, under names such as `EMAIL.DELIVERED`. A crash can leave them off by one batch."""
 
     totals: Mapping[str, int]
 
     def of(self, *names: str, channel: Channel | None = None) -> int:
-        # A receipt can take away a count that its worker has not added yet, or died before adding.
+        # A total can be negative: a receipt may decrement it before the worker's increment, or without it.
         channels = [channel] if channel else Channel
         return sum(max(self.totals.get(f"{each}.{name}", 0), 0) for each in channels for name in names)
 
@@ -48,7 +48,7 @@ _SMALLEST_SAMPLE = 100
 
 
 def rates_over_limit(counts: Counts, tolerated: Mapping[str, float]) -> dict[str, float]:
-    """The shares that bounced, drew a complaint and failed, where they are too high."""
+    """The bounce, complaint and failure rates that are over their limits."""
     emails = counts.of(*SENT, channel=Channel.EMAIL)
     measured = {
         "bounced": (counts.of("bounced", channel=Channel.EMAIL), emails),
@@ -69,10 +69,11 @@ def pause_reason(found: Mapping[str, float]) -> str:
 
 
 def drained(counts: Counts, *, fed: int, lanes_empty: bool, still_for: float) -> bool:
-    """Whether the last of what was fed has been dealt with.
+    """Whether every queued delivery has been processed.
 
-    The counts alone cannot always tell, since a repeated row adds to none of them and a crash can lose
-    some. Nor can the lanes, which other senders share. So the less they prove, the longer the wait.
+    The counts cannot always show this, since a duplicate row is not counted and a crash can lose counts. Nor
+    can the queue depths, since other senders share the lanes. So the weaker the evidence, the longer the
+    counts must stay unchanged (`still_for`).
     """
     moving, held = counts.of(*_MOVING), counts.of(Status.SCHEDULED)
     if not moving and not held and counts.ended() >= fed:

@@ -1,10 +1,11 @@
-"""The feeder takes one turn of one of a campaign's tasks.
+"""The feeder runs one turn of one of a campaign's tasks.
 
-The survey counts the audience, and cuts a file into parts. Each part feeds its rows to the bulk lanes.
-The watch pauses a campaign that does harm, and ends one that has drained.
+The survey task counts the audience, and splits a file into parts. Each part task queues its rows on the bulk
+lanes. The watch task pauses a campaign with too many bounces, complaints or failures, and ends one that has
+drained.
 
-Rows are queued before the checkpoint is written, so a crash repeats a page and never skips one. A
-repeat has the same notification id as the original, and the workers send it once.
+Rows are queued before the checkpoint is written, so a crash repeats a page and never skips one. A repeat has
+the same notification id as the original, and the workers send it once.
 """
 
 import math
@@ -36,17 +37,17 @@ from tidings.core.ports import Queues, Runtime, Telemetry
 from tidings.core.time import MINUTE
 from tidings.core.values import hashed
 
-# A task takes a turn this often, and leaves the function free in between.
-_BEAT = 5
+# Seconds between a task's turns. No invocation is kept running in between.
+_TURN_INTERVAL = 5
 _LONGEST_TURN = 30
 # These three are in seconds of sending at the lane's rate.
 AHEAD = 20
 _PAGE = 2
-# SQS's counts can lag by a minute, so the parts share a limit that does not rest on them.
-_MOST_IN_A_BEAT = 8
+# SQS's queue depths can lag by a minute, so the parts also share a fixed limit for each turn.
+_MOST_PER_TURN = 8
 _SMALLEST_PAGE, _LARGEST_PAGE = 10, 1000
-# A paused campaign's messages, and a fallback's, wait as delayed ones. At full weight they would keep
-# every other campaign out of the lane.
+# A paused campaign's messages, and a fallback's, wait as delayed messages. Counted in full toward the queue's
+# depth, they would keep every other campaign out of the lane.
 _DELAYED_WEIGHT = 0.1
 _MOST_HELD_BYTES = 4 * 1024 * 1024
 _BODIES_PER_THREAD = 100
@@ -67,20 +68,20 @@ class Feeder:
         self._audiences = campaigns.audiences
 
     def handle(self, body: str) -> None:
-        call = FeederMessage.decode(body)
-        lease = Lease.take(self._records, self._runtime, call)
-        snapshot = self._records.snapshot(call.campaign_id) if lease else None
+        message = FeederMessage.decode(body)
+        lease = Lease.take(self._records, self._runtime, message)
+        snapshot = self._records.snapshot(message.campaign_id) if lease else None
         if lease is None or snapshot is None:
             return
         try:
-            if call.task == WATCH:
+            if message.task == WATCH:
                 self._watch(snapshot, lease)
             elif not self._running(snapshot.campaign):
                 lease.release()
             else:
-                self._read(snapshot, lease, surveying=call.task == SURVEY)
+                self._read(snapshot, lease, surveying=message.task == SURVEY)
         except LeaseLost:
-            self._telemetry.log("campaign task taken over", campaignId=call.campaign_id, task=call.task)
+            self._telemetry.log("campaign task taken over", campaignId=message.campaign_id, task=message.task)
 
     def _running(self, campaign: Campaign) -> bool:
         return (
@@ -94,13 +95,13 @@ class Feeder:
             if surveying:
                 self._survey(campaign, lease)
             else:
-                self._feed(campaign, lease, sharers=sum(not part.done_at for part in snapshot.parts))
+                self._feed(campaign, lease, active_parts=sum(not part.done_at for part in snapshot.parts))
         except Invalid as error:
-            # Before the survey ends nothing has been sent. After it, putting the file back mends all.
-            setting = CampaignState.CANCELLED if surveying else CampaignState.PAUSED
+            # During the survey nothing has been sent, so cancel. Later, pause: restoring the file fixes it.
+            state = CampaignState.CANCELLED if surveying else CampaignState.PAUSED
             why = str(error)
             self._records.change_control(
-                campaign.id, lambda control: replace(control, setting=setting, why=why)
+                campaign.id, lambda control: replace(control, setting=state, why=why)
             )
             self._telemetry.log("campaign cannot be fed", campaignId=campaign.id)
             self._telemetry.record(Metric.STOPPED_CAMPAIGNS)
@@ -137,7 +138,7 @@ class Feeder:
             self._records.call(FeederMessage(campaign.id, name, 0) for name in parts)
         return lease.finish(task)
 
-    def _feed(self, campaign: Campaign, lease: Lease, *, sharers: int) -> None:
+    def _feed(self, campaign: Campaign, lease: Lease, *, active_parts: int) -> None:
         task, started = lease.task, self._runtime.now()
         if started < campaign.due_at:
             return lease.reschedule(task, campaign.due_at - started)
@@ -145,8 +146,8 @@ class Feeder:
         with self._audiences.reading(campaign, task.cursor, task.stop) as read:
             while task.cursor.at < task.stop:
                 going = self._runtime.now() <= started + _LONGEST_TURN and self._running(campaign)
-                if not going or not (room := self._room(campaign, this_turn, sharers)):
-                    return lease.reschedule(task, started + _BEAT - self._runtime.now())
+                if not going or not (room := self._room(campaign, this_turn, active_parts)):
+                    return lease.reschedule(task, started + _TURN_INTERVAL - self._runtime.now())
                 page = read(task.cursor, room)
                 fed, declined = self._queue(addressing, page.members)
                 this_turn += fed
@@ -160,15 +161,17 @@ class Feeder:
                 lease.save(task)
         return lease.finish(task)
 
-    def _room(self, campaign: Campaign, this_turn: Counter[Channel], sharers: int) -> int:
-        """How many rows to read next: none while any of the campaign's lanes has enough to do."""
+    def _room(self, campaign: Campaign, this_turn: Counter[Channel], active_parts: int) -> int:
+        """How many rows to read next: 0 while any of the campaign's lanes has enough queued."""
         rates = campaign.rates(self._config)
         if not rates:
             raise Invalid.at("", "tidings.toml no longer has a provider for any of its channels")
         rows = _LARGEST_PAGE
         for channel, rate in rates.items():
             page = max(math.ceil(rate * _PAGE), _SMALLEST_PAGE)
-            allowed = max(math.ceil(rate * _MOST_IN_A_BEAT / sharers), _SMALLEST_PAGE) - this_turn[channel]
+            allowed = (
+                max(math.ceil(rate * _MOST_PER_TURN / active_parts), _SMALLEST_PAGE) - this_turn[channel]
+            )
             if allowed <= 0:
                 return 0
             depth = self._queues.depth(queue_of(channel))
@@ -181,7 +184,7 @@ class Feeder:
     def _queue(
         self, addressing: Addressing, members: list[Member]
     ) -> tuple[Counter[Channel], Counter[Channel]]:
-        """Counts the deliveries that were queued, and those that a row's preferences declined."""
+        """Queues the members' deliveries. Returns the counts queued, and opted out by a row's preferences."""
         if addressing.chooses:
             members = self._audiences.with_profiles(members)
         encode = addressing.encoder(self._runtime.now())
@@ -212,21 +215,21 @@ class Feeder:
 
     def _watch(self, snapshot: CampaignSnapshot, lease: Lease) -> None:
         campaign, task, now = snapshot.campaign, lease.task, self._runtime.now()
-        setting = snapshot.control.setting
-        if setting is CampaignState.PAUSED:
+        state = snapshot.control.setting
+        if state is CampaignState.PAUSED:
             return lease.release()
-        if setting is CampaignState.RUNNING and now < campaign.due_at:
+        if state is CampaignState.RUNNING and now < campaign.due_at:
             return lease.reschedule(task, campaign.due_at - now)
         counts, fed = self._campaigns.counts(campaign.id), snapshot.fed.total()
         if (digest := hashed(str([fed, snapshot.control, *sorted(counts.totals.items())]))) != task.counts:
             task = replace(task, counts=digest, counts_since=now)
         still_for = now - task.counts_since
-        stopped = setting is CampaignState.CANCELLED or campaign.expired(now)
+        stopped = state is CampaignState.CANCELLED or campaign.expired(now)
         if snapshot.all_fed or (stopped and all(part.lease_ends < now for part in snapshot.parts)):
             lanes = (self._queues.depth(queue_of(channel)) for channel in campaign.rates(self._config))
             if drained(counts, fed=fed, lanes_empty=not any(map(sum, lanes)), still_for=still_for):
                 return self._end(campaign, lease, task)
-        if setting is CampaignState.RUNNING and rates_over_limit(counts, snapshot.control.tolerated):
+        if state is CampaignState.RUNNING and rates_over_limit(counts, snapshot.control.tolerated):
 
             def paused(control: CampaignControl) -> CampaignControl:
                 found = rates_over_limit(counts, control.tolerated)
@@ -239,11 +242,11 @@ class Feeder:
             self._records.change_control(campaign.id, paused)
             self._telemetry.log("campaign paused itself", campaignId=campaign.id)
             self._telemetry.record(Metric.STOPPED_CAMPAIGNS)
-        return lease.reschedule(task, _BEAT if still_for < 10 * MINUTE else 6 * _BEAT)
+        return lease.reschedule(task, _TURN_INTERVAL if still_for < 10 * MINUTE else 6 * _TURN_INTERVAL)
 
     def _end(self, campaign: Campaign, lease: Lease, task: Task) -> None:
         if campaign.file and campaign.file.key.startswith(upload_prefix(campaign.id)):
-            # It holds addresses, and an erasure cannot reach into it.
+            # The file holds addresses, and an erasure does not cover it.
             self._audiences.files.delete(campaign.file.key)
         lease.finish(task)
         self._telemetry.log("campaign ended", campaignId=campaign.id)

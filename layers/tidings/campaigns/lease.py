@@ -1,4 +1,4 @@
-"""One feeder's hold on one task, for one turn."""
+"""A lease that gives one feeder exclusive use of one task, for one turn."""
 
 from dataclasses import replace
 
@@ -16,32 +16,32 @@ class LeaseLost(Exception):
 
 class Lease:
     def __init__(
-        self, records: CampaignRepository, runtime: Runtime, call: FeederMessage, snapshot: Snapshot[Task]
+        self, records: CampaignRepository, runtime: Runtime, message: FeederMessage, snapshot: Snapshot[Task]
     ) -> None:
         self._records = records
         self._runtime = runtime
-        self._call = call
+        self._message = message
         self._snapshot = snapshot
 
     @classmethod
-    def take(cls, records: CampaignRepository, runtime: Runtime, call: FeederMessage) -> "Lease | None":
-        """None if this message has nothing to do now."""
+    def take(cls, records: CampaignRepository, runtime: Runtime, message: FeederMessage) -> "Lease | None":
+        """Acquires the lease. Returns None if the task is done or leased, or if the message is stale."""
         owner, now = runtime.token(), runtime.now()
 
         def wanted(task: Task) -> bool:
-            return task.done_at is None and call.turn >= task.turn
+            return task.done_at is None and message.turn >= task.turn
 
         def taken(task: Task | None) -> Task | None:
             if task and wanted(task) and task.lease_ends <= now:
-                return replace(task, turn=call.turn, owner=owner, lease_ends=now + LEASE_SECONDS)
+                return replace(task, turn=message.turn, owner=owner, lease_ends=now + LEASE_SECONDS)
             return task
 
-        snapshot = records.tasks.change(task_key(call.campaign_id, call.task), taken)
+        snapshot = records.tasks.change(task_key(message.campaign_id, message.task), taken)
         if snapshot.value and snapshot.value.owner == owner:
-            return cls(records, runtime, call, snapshot)
+            return cls(records, runtime, message, snapshot)
         if snapshot.value and wanted(snapshot.value):
             # Its owner may be dead, or about to stop for a pause that has just been lifted.
-            records.call([call], delay=min(snapshot.value.lease_ends - now, LEASE_SECONDS / 4))
+            records.call([message], delay=min(snapshot.value.lease_ends - now, LEASE_SECONDS / 4))
         return None
 
     @property
@@ -53,18 +53,18 @@ class Lease:
         self._write(replace(task, lease_ends=self._runtime.now() + LEASE_SECONDS))
 
     def keep(self, task: Task) -> None:
-        """Saves only as often as the lease needs."""
+        """Saves the task only when the lease needs renewing."""
         if self._runtime.now() > self.task.lease_ends - LEASE_SECONDS * 0.75:
             self.save(task)
 
     def reschedule(self, task: Task, delay: float) -> None:
-        # Sent first: a crash in between leaves the task two messages, where the other order leaves none.
-        turn = self._call.turn + 1
-        self._records.call([self._call._replace(turn=turn)], delay=delay)
+        # Send before writing: a crash in between then leaves the task with two messages, not with none.
+        turn = self._message.turn + 1
+        self._records.call([self._message._replace(turn=turn)], delay=delay)
         self._write(replace(task, turn=turn, lease_ends=0))
 
     def release(self) -> None:
-        """The task sleeps until it is woken."""
+        """Releases the lease without queuing a message, so the task is idle until it is woken."""
         self._write(replace(self.task, lease_ends=0))
 
     def finish(self, task: Task) -> None:
@@ -76,5 +76,5 @@ class Lease:
                 raise LeaseLost
             return task
 
-        key = task_key(self._call.campaign_id, self._call.task)
+        key = task_key(self._message.campaign_id, self._message.task)
         self._snapshot = self._records.tasks.change(key, ours, self._snapshot)

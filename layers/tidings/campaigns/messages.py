@@ -1,4 +1,4 @@
-"""From a member of an audience to the messages for the bulk lanes. This is the feeder's inner loop."""
+"""Builds the bulk lanes' messages for the members of an audience. This is the feeder's inner loop."""
 
 import json
 import re
@@ -41,7 +41,7 @@ def _international_head(head: str, rest: int, region: str) -> str:
 
 
 def phone_key(text: str, region: str) -> str:
-    """One spelling of a number. Parsing each is slow, and those that start alike are rewritten alike."""
+    """Normalises a number. Parsing is slow, so only its first digits are converted, through a cache."""
     dialled = _NOT_DIALLED.sub("", text)
     if len(dialled) <= _HEAD:
         return text
@@ -58,11 +58,11 @@ class Addressing:
         self._by_email = {each for each in Channel if spec_of(each).address is AddressKind.EMAIL}
         self._required = category_of(config, campaign.category).required
         self.channels = tuple(campaign.rates(config))
-        # Only then does a profile make a difference.
+        # Whether channels are chosen per member. Only then are profiles needed.
         self.chooses = not campaign.definition.channel and len(self.channels) > 1
 
     def channels_of(self, member: Member) -> tuple[Channel, ...]:
-        """For someone who cannot be reached at all, one channel, whose delivery will say why."""
+        """The member's channels. An unreachable member gets one, whose delivery records the reason."""
         if not self.chooses:
             return self.channels
         return tuple(each for each in self.channels if reachable(member, each)) or self.channels[:1]
@@ -75,7 +75,7 @@ class Addressing:
         return tuple(each for each in self.channels if not preferences.allows(self._campaign.category, each))
 
     def notification_id(self, member: Member, channel: Channel) -> str:
-        """The same for every mention of a person, which is all that keeps a repeat from being sent.
+        """The same for every row of the same person. This alone prevents duplicate sends.
 
         It is a hash because ids are logged, and some user ids are addresses.
         """
@@ -90,7 +90,7 @@ class Addressing:
         return f"{self._id[:200]}:{person}"
 
     def encoder(self, now: float) -> Callable[[Member, Channel, tuple[Channel, ...]], str]:
-        """Gives what `Job.encode` would for one of a member's channels, without a model for each row."""
+        """Returns a function whose output matches `Job.encode`, without building a model for each row."""
         order, shared = self._campaign.fallback, self._campaign.definition.parameters
         blanks = {channel: self._blank(channel, now) for channel in self.channels}
 
@@ -118,8 +118,8 @@ class Addressing:
             priority=Priority.BULK,
             expires_at=campaign.definition.expires_at,
         )
-        # An erasure stops what was requested before it, so that time is the campaign's own. The default
-        # life runs from now, or a long campaign's last rows would be fed already expired.
+        # The request time is the campaign's creation, because an erasure blocks requests made before it. The
+        # default lifetime starts now, or a long campaign's last rows would be queued already expired.
         job = Job(request, round(campaign.created_at, 3), renewed_at=round(now), campaign_id=campaign.id)
         blank: dict[str, Any] = json.loads(job.encode(round(now)))
         return blank

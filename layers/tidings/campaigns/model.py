@@ -21,7 +21,7 @@ from tidings.notifications.request import FURTHEST_SEND
 from tidings.templates.model import Template
 from tidings.users.profile import Profile
 
-# A campaign's tasks are these two and its parts.
+# A campaign has these two tasks, and one more for each part of its audience.
 SURVEY = "survey"
 WATCH = "watch"
 
@@ -104,7 +104,7 @@ class Campaign:
         return expires_at is not None and now >= expires_at.timestamp()
 
     def rates(self, config: Config) -> dict[Channel, float]:
-        """Sends a second. A channel whose providers have left the config since the start is left out."""
+        """Sends per second, by channel. Omits a channel whose providers have been removed from the config."""
         rates = {channel: _rate(channel, self.category, config) for channel in self.channels}
         return {channel: rate for channel, rate in rates.items() if rate}
 
@@ -124,12 +124,12 @@ def _rate(channel: Channel, category: str, config: Config) -> float:
         for provider in config.providers_of(channel)
         if provider.categories is None or category in provider.categories
     ]
-    # Push providers serve different devices. On other channels, all but the first stand by.
+    # Push providers serve different devices, so their rates add up. Elsewhere the rest are only for failover.
     return sum(rates if spec_of(channel).address is AddressKind.DEVICES else rates[:1])
 
 
 def planned(definition: Definition, template: Template, config: Config, now: float) -> Campaign:
-    """Its channels are settled here, so that a template published later changes only the words."""
+    """Builds a campaign. Its channels are fixed here, so a later template version changes only content."""
     usable = tuple(channel for channel in template.channels if _rate(channel, template.category, config))
     for channel in definition.channel or (() if usable else template.channels):
         if channel not in template.channels:
@@ -168,7 +168,7 @@ class Member(NamedTuple):
 
 
 class Cursor(NamedTuple):
-    """In a file, a byte and its line. In a table, a shard and the last key read from it."""
+    """In a file, a byte offset and a line number. In a table, a shard and the last key read from it."""
 
     at: int = 0
     line: int = 0
@@ -184,22 +184,22 @@ class Page(NamedTuple):
 @impersonal("it holds counts, hashed keys, and the lines and reasons of bad rows")
 @dataclass(frozen=True)
 class Task:
-    """A chain of feeder messages, each of which takes one turn under a lease and sends the next."""
+    """A task's progress. Each feeder message runs one turn under a lease, and queues the next message."""
 
-    turn: int = 0  # A message for an earlier turn is a stray copy.
+    turn: int = 0  # A message for an earlier turn is a stale duplicate.
     owner: str | None = None
     lease_ends: float = 0
     done_at: float | None = None
-    # The survey and the parts read from `cursor` up to `stop`.
+    # The survey task and the part tasks read from `cursor` up to `stop`.
     cursor: Cursor = field(default_factory=Cursor)
     stop: int = 0
     rows: int = 0
     bad_rows: int = 0
     flaws: tuple[str, ...] = ()  # The first few bad rows that the survey found.
-    cuts: tuple[Cursor, ...] = ()  # Where the survey has found that parts can start.
+    cuts: tuple[Cursor, ...] = ()  # The positions, found by the survey, at which parts can start.
     fed: dict[Channel, int] = field(default_factory=dict)
-    declined: dict[Channel, int] = field(default_factory=dict)  # By a row's own preferences.
-    # The watch's digest of the counts, and since when they have been so.
+    declined: dict[Channel, int] = field(default_factory=dict)  # Opted out by a row's own preferences.
+    # For the watch task: a hash of the counts, and when they last changed.
     counts: str = ""
     counts_since: float = 0
 

@@ -1,4 +1,4 @@
-"""Where a campaign, its switch and its tasks are kept, and the messages that set a task going."""
+"""Stores a campaign, its control state and its tasks, and queues the messages that run the tasks."""
 
 import json
 import math
@@ -62,7 +62,7 @@ class CampaignRepository:
         self.tasks = Repository(store, runtime, Task, expires=kept)
 
     def create(self, campaign: Campaign) -> Campaign:
-        """Gives the campaign that has this id, which may be an earlier one."""
+        """Stores the campaign unless its id is taken, and returns the stored one."""
         kept = self._campaigns.change(_campaign_key(campaign.id), lambda kept: kept or campaign).value
         kept = kept or campaign
         self._listed.set(
@@ -87,7 +87,7 @@ class CampaignRepository:
         return CampaignSnapshot(campaign, control, tasks) if campaign else None
 
     def ids(self, *, after: str | None, limit: int) -> tuple[list[str], str | None]:
-        """Newest first, with where the next page starts."""
+        """Newest first, with the cursor at which the next page starts."""
         items = self._store.query(Table.CONTROL, _LIST, after=after, limit=limit + 1, descending=True)
         following = items[limit - 1].key.sk if len(items) > limit else None
         return [self._listed.decode(item.data) for item in items[:limit]], following
@@ -97,27 +97,27 @@ class CampaignRepository:
         return control.setting if control else CampaignState.RUNNING
 
     def change_control(self, campaign_id: str, change: Callable[[CampaignControl], CampaignControl]) -> None:
-        """Nothing undoes a cancellation."""
+        """Applies `change`, unless the campaign is cancelled: a cancellation is final."""
 
-        def turned(control: CampaignControl | None) -> CampaignControl:
+        def changed(control: CampaignControl | None) -> CampaignControl:
             control = control or CampaignControl(CampaignState.RUNNING)
             return control if control.setting is CampaignState.CANCELLED else change(control)
 
-        self._controls.change(control_key(campaign_id), turned)
+        self._controls.change(control_key(campaign_id), changed)
 
     def open_tasks(self, campaign_id: str, tasks: Mapping[str, Task]) -> None:
-        """Leaves alone any that exist."""
+        """Creates the tasks that do not exist yet."""
         for name, task in tasks.items():
             self.tasks.change(task_key(campaign_id, name), partial(lambda new, kept: kept or new, task))
 
     def wake(self, campaign_id: str) -> None:
-        """Calls every unfinished task. Where one was running already, one of its two messages dies out."""
+        """Queues a message for every unfinished task. If a task is running, one of its two is dropped."""
         snapshot = self.snapshot(campaign_id)
         tasks = snapshot.tasks if snapshot and not snapshot.ended_at else {}
         self.call(
             FeederMessage(campaign_id, name, task.turn) for name, task in tasks.items() if not task.done_at
         )
 
-    def call(self, calls: Iterable[FeederMessage], *, delay: float = 0) -> None:
+    def call(self, messages: Iterable[FeederMessage], *, delay: float = 0) -> None:
         seconds = min(math.ceil(max(delay, 0)), LONGEST_DELAY)
-        self._queues.send(FEEDER, [call.encode() for call in calls], delay=seconds)
+        self._queues.send(FEEDER, [message.encode() for message in messages], delay=seconds)

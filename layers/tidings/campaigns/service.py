@@ -1,4 +1,4 @@
-"""Starting, following and steering campaigns. Every call is safe to repeat."""
+"""Starts, reports on, pauses, resumes and cancels campaigns. Every call is idempotent."""
 
 import math
 from dataclasses import replace
@@ -65,12 +65,12 @@ class Campaigns:
         self.audiences = audiences
 
     def start(self, definition: Definition) -> CampaignView:
-        """A repeat changes nothing, except that it wakes feeders that have died."""
+        """Repeating the call changes nothing, except that it restarts tasks whose feeder has died."""
         campaign = self.records.create(self.records.campaign(definition.campaign_id) or self._new(definition))
         check_same_definition(campaign, definition)
         start, stop = self.audiences.extent(campaign)
         tasks = {WATCH: Task(), SURVEY: Task(cursor=start, stop=stop)}
-        # A quoted cell can hold a line break, so only reading a file through shows where it can be cut.
+        # A quoted cell can contain a line break, so a file is split only after the survey has read it all.
         if campaign.file is None:
             for number, name in enumerate(campaign.part_names):
                 first, last = (stop * each // campaign.parts for each in (number, number + 1))
@@ -123,7 +123,7 @@ class Campaigns:
         return self.progress(campaign_id)
 
     def resume(self, campaign_id: str) -> CampaignView:
-        """Also wakes feeders that have died, and overrides a pause that the campaign made itself."""
+        """Also restarts tasks whose feeder has died, and overrides an automatic pause."""
         snapshot = self._snapshot(campaign_id)
         if snapshot.control.setting is CampaignState.CANCELLED:
             self._refuse_if_over(snapshot, "resumed")
@@ -143,7 +143,7 @@ class Campaigns:
         if snapshot.control.setting is not CampaignState.CANCELLED:
             self._refuse_if_over(snapshot, "cancelled")
         self.records.change_control(campaign_id, lambda _: CampaignControl(CampaignState.CANCELLED))
-        # If it was paused, nothing is running that would see it out.
+        # A paused campaign has no running task, so wake the tasks to end it.
         self.records.wake(campaign_id)
         return self.progress(campaign_id)
 

@@ -16,6 +16,6 @@ class CampaignState(StrEnum):
 @dataclass(frozen=True)
 class CampaignControl:
     setting: CampaignState
-    why: str = ""  # Given only when the campaign stopped itself.
-    # The shares of bounces and complaints up to which an operator has let it go on.
+    why: str = ""  # Set only when the campaign stopped itself.
+    # The bounce, complaint and failure rates that an operator accepted by resuming it.
     tolerated: dict[str, float] = field(default_factory=dict)

@@ -22,7 +22,7 @@ def _letters(name: str) -> str:
 
 
 def misnamed_columns(columns: Iterable[str], template: Template) -> list[str]:
-    """Warnings of columns that the template nearly reads. Behind a `default`, nothing else would tell."""
+    """Warns of columns whose names nearly match a variable. A `default` filter would hide the mistake."""
     paths = sorted(paths_read(template))
     read = {path.split(".")[0] for path in paths}
     near = {
@@ -39,7 +39,7 @@ def misnamed_columns(columns: Iterable[str], template: Template) -> list[str]:
 
 
 class TrialRender:
-    """A member who has a user id, and whose profile has not been read, is taken to have a full one."""
+    """Assumes a complete profile for a member who has a user id and whose profile has not been read."""
 
     def __init__(self, campaign: Campaign, template: Template, config: Config) -> None:
         self._template = template
@@ -49,7 +49,7 @@ class TrialRender:
         self.addressing = Addressing(campaign, config)
 
     def channels_of(self, member: Member) -> tuple[Channel, ...]:
-        """Those on which something may be sent."""
+        """The channels on which something may be sent."""
         channels, declined = self.addressing.channels, self.addressing.declined(member)
         if not member.user_id or member.profile:
             channels = tuple(each for each in channels if reachable(member, each))
@@ -76,7 +76,7 @@ class TrialRender:
         return replace(context, user={**self._anyone.user, **known})
 
     def refuse_if_hopeless(self, members: Sequence[Member]) -> None:
-        """Raises if a channel renders for none of those whom it would reach, as when a column is missing."""
+        """Raises if a channel fails to render for every member it would reach, as with a missing column."""
         for channel in self.addressing.channels:
             failure = None
             for member in (each for each in members if channel in self.channels_of(each)):

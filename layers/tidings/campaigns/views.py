@@ -1,4 +1,4 @@
-"""A campaign's progress, as routes and commands give it out. Its names are part of the public contract."""
+"""A campaign's progress, as routes and commands return it. Its names are part of the public contract."""
 
 import math
 from collections import Counter
@@ -68,7 +68,7 @@ class CampaignPage(View):
 def status_of(snapshot: CampaignSnapshot, now: float) -> CampaignStatus:
     control = snapshot.control
     if control.setting is CampaignState.CANCELLED:
-        # Only a feeder gives a reason.
+        # Only an automatic cancellation by the feeder sets a reason.
         return CampaignStatus.FAILED if control.why else CampaignStatus.CANCELLED
     if snapshot.ended_at:
         return CampaignStatus.COMPLETED if snapshot.all_fed else CampaignStatus.EXPIRED
@@ -85,7 +85,7 @@ def campaign_view(snapshot: CampaignSnapshot, counts: Counts, config: Config, no
     declined = sum((Counter(part.declined) for part in snapshot.parts), Counter[Channel]()).total()
     # Workers can be ahead of a feeder's checkpoint.
     open_ = max(fed.total() - counts.ended(), 0)
-    # A repeat leaves no row to count, so it shows only as what is missing at the end.
+    # A duplicate has no delivery row to count, so it shows only as a shortfall at the end.
     waiting = min(counts.unfinished(), open_) if snapshot.ended_at else open_
     left = {
         channel: max((fed[channel] * rows / read if read else rows) - counts.ended(channel), 0)

@@ -39,11 +39,11 @@ class InboxSession:
         self.inbox.read(item, self._report_read(item))
 
     def archive(self, item: InboxItem) -> None:
-        """Whoever puts an item away has seen it, so it counts as read."""
+        """Archiving an item also marks it as read."""
         self.inbox.archive(item, self._report_read(item))
 
     def read_all(self) -> None:
-        """Newest first, for as long as one request can spare. What arrives meanwhile stays unread."""
+        """Marks items as read, newest first, up to a time limit. Items that arrive meanwhile stay unread."""
         runtime, after = self.runtime, None
         deadline = runtime.now() + _READ_ALL_SECONDS
         while True:
@@ -53,7 +53,7 @@ class InboxSession:
                 return
 
     def _report_read(self, item: InboxItem) -> float:
-        # Before the item changes: if this fails it stays unread, and reading it again mends both.
+        # Record the receipt first: if that fails the item stays unread, and reading it again updates both.
         at = item.read_at or round(self.runtime.now(), 3)
         self.receipts.record([Receipt(Channel.IN_APP, ReceiptStatus.READ, "read", ref=item.ref, at=at)])
         return at
@@ -72,7 +72,7 @@ class InboxTokens:
         if Inbox(self.store, self.runtime, user).erased_since(now):
             raise UserErased
         expires_at = int(now + TOKEN_LIFE)
-        # `t` keeps a token from before an erasure out of the inbox of a user who has come back.
+        # The issue time `t` stops a token from before an erasure from opening a re-created user's inbox.
         return self.tokens.sign(Purpose.INBOX, {"u": user, "t": now}, expires_at=expires_at), expires_at
 
     def open(self, token: str) -> InboxSession:

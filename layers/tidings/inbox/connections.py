@@ -1,4 +1,4 @@
-"""Telling a user's open apps what happens in their inbox. Nothing depends on it: an app can always ask."""
+"""Pushes inbox changes to a user's open WebSockets. This is best effort: an app can always poll."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from tidings.users.repository import user_partition
 
 MOST_CONNECTIONS = 25
 PREFIX = "socket#"
-# API Gateway also calls a connection gone while its handshake is still finishing.
+# API Gateway also reports a connection as gone while its handshake is still finishing.
 _HANDSHAKE_SECONDS = 5.0
 
 
@@ -24,7 +24,7 @@ class Gone(Exception):
 
 
 class Sockets(Protocol):
-    """One attempt each. A failure that says nothing about the connection is passed over."""
+    """Each method makes one attempt, and ignores failures that say nothing about the connection."""
 
     def post(self, connection_id: str, data: bytes) -> None:
         """Raises `Gone`."""
@@ -51,7 +51,7 @@ class Connections:
         self._connections.set(key, Connection(connection_id, now, expires_at))
 
     def tell(self, sockets: Sockets, user: str, item: InboxItem | None = None, *, within: float) -> None:
-        """Posts a new item, or else word of a change, to the user's newest connections.
+        """Posts a new item, or else a change notice, to the user's newest connections.
 
         No post starts after `within` seconds.
         """

@@ -1,8 +1,9 @@
 """Each user's stored inbox.
 
-An item is kept under its delivery's reference, so that a second send finds the first. A small card on one of
-three shelves gives it its place in time, and makes counting the unread cheap. The item is the truth: a card
-that a race or a crash left on the wrong shelf is moved by whoever next meets it.
+An item is stored under its delivery's reference, so that a second send finds the first. It also has a small
+entry in one of three lists (unread, read, archived), which orders it by time and makes counting unread items
+cheap. The item is the source of truth: an entry that a race or a crash left in the wrong list is moved when
+it is next listed or changed.
 """
 
 import re
@@ -51,7 +52,7 @@ class InboxItem:
     ref: str
     notification_id: str
     content: InAppContent
-    # Not the request's time: what was scheduled last week is still the newest thing when it comes.
+    # Not the request's time, so that an item scheduled last week still sorts as newest when it arrives.
     arrived_at: float
     kept_until: float
     read_at: float | None = None
@@ -82,7 +83,7 @@ class InboxItem:
 
 @dataclass(frozen=True)
 class Listed:
-    """A list entry as stored. Its key holds all that it says."""
+    """A stored list entry. All of its information is in its key."""
 
 
 class _ListEntry(NamedTuple):
@@ -105,12 +106,12 @@ class Inbox:
         return profile is not None and profile.erased_since(at)
 
     def add(self, message: Message, content: InAppContent, *, retention: float) -> InboxItem | None:
-        """Gives the item as it stands, however often it is added, or None if its user has been erased."""
+        """Adds the item, idempotently. Returns the stored item, or None if its user has been erased."""
         now = round(self._runtime.now(), 3)
         new = InboxItem(message.ref, message.notification_id, content, now, now + retention)
         item = self._items.change(self._item_key(new.id), lambda held: held or new, Snapshot()).value or new
         self._put_entry(item)
-        # Asked last: an erasure writes its tombstone and then sweeps, so one of us sees the other's write.
+        # Check last: an erasure writes its tombstone and then deletes, so one side sees the other's write.
         if self.erased_since(message.created_at):
             self._store.delete(self._entry_key(item.id, item.state))
             self._store.delete(self._item_key(item.id))
@@ -124,7 +125,7 @@ class Inbox:
     def page(
         self, *states: ItemState, limit: int, after: str | None = None
     ) -> tuple[list[InboxItem], str | None]:
-        """Newest first, and the id to go on from."""
+        """A page of items, newest first, and the cursor for the next page."""
         if after is not None and not _ID.fullmatch(after):
             raise Invalid.at("next", "must be the `next` of an earlier page")
         entries = [entry for state in states for entry in self._entries(state, limit + 1, after)]
@@ -154,7 +155,7 @@ class Inbox:
             self._relist(changed)
 
     def _relist(self, item: InboxItem) -> None:
-        # The new card comes first, so the item is never on no shelf. Items only ever move to a later one.
+        # Write the new entry first, so the item is always in a list. Items only move to a later state.
         self._put_entry(item)
         for state in list(ItemState)[: list(ItemState).index(item.state)]:
             self._store.delete(self._entry_key(item.id, state))
@@ -173,7 +174,7 @@ class Inbox:
             limit=limit,
             descending=True,
         )
-        # The expired, which DynamoDB deletes days late, are the oldest, so they push no live card off a page.
+        # DynamoDB deletes expired entries days late. They are the oldest, so they displace no live entry.
         live = (each for each in found if (each.expires_at or 0) > now)
         return [_ListEntry(each.key.sk.removeprefix(prefix), state) for each in live]
 

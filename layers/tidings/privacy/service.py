@@ -27,14 +27,14 @@ class Privacy:
     parts: Sequence[PersonalData]
 
     def erase_user(self, user_id: str, *, asked_at: float | None = None) -> None:
-        """`asked_at` keeps a late repeat of the event from erasing someone who has come back since."""
+        """`asked_at` stops a late duplicate of the event from erasing a user who was created again."""
         profile = self.users.profiles.get(profile_key(user_id)) or Profile(None)
         if not profile.erased and asked_at is not None and asked_at <= (profile.erased_at or 0):
             return
         self._erase(self._person(user_id, profile.email, profile.phone))
 
     def erase_address(self, address: str) -> list[str]:
-        """Erases whoever holds the address and all that was sent to it, and gives those users' ids."""
+        """Erases the address's users and everything sent to it, and returns those users' ids."""
         self.suppressions.forget(address, erased_at=self.runtime.now())
         users = [profile.user_id for profile in self.users.with_address(address) if profile.user_id]
         for user_id in users:

@@ -30,7 +30,8 @@ class UserData:
         if person.user_id is None:
             return
         key, now = profile_key(person.user_id), self.runtime.now()
-        # What only the profile can find goes first. Then comes the tombstone, which stops further writes.
+        # First erase what can be found only through the profile. Then write the tombstone, which blocks
+        # further writes.
         for address in person.addresses:
             self.suppressions.drop_address(address)
         for device in (self.users.profiles.get(key) or Profile(None)).devices:

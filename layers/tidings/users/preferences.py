@@ -1,4 +1,4 @@
-"""What a person has chosen to get."""
+"""A person's notification preferences."""
 
 from collections.abc import Collection
 from typing import Any, Literal
@@ -19,7 +19,7 @@ class Preferences(Document):
     @field_validator("quiet_hours", mode="before")
     @classmethod
     def _hours_or_false(cls, value: object) -> object:
-        # Left to the union, 0 would pass for false, and an error would name each of its members.
+        # The union's own validation would accept 0 as false, and report an error for each member type.
         if value is None or value is False:
             return value
         if not isinstance(value, dict | QuietHours):
@@ -27,7 +27,7 @@ class Preferences(Document):
         return QuietHours.model_validate(value)
 
     def allows(self, category: str, channel: Channel) -> bool:
-        """A no at either level holds."""
+        """False if the person has opted out of the channel, or of this category on the channel."""
         return self.channels.get(channel, True) and self.categories.get(category, {}).get(channel, True)
 
     def patched(self, patch: object, known_categories: Collection[str]) -> "Preferences":
@@ -46,7 +46,7 @@ class Preferences(Document):
         return Preferences.parse(_merged(self.dump(), patch))
 
     def over(self, imported: "Preferences") -> "Preferences":
-        """These with an import's added. An import can opt out, but never back in."""
+        """Merges imported preferences into these. An import can opt out, but never back in."""
         names = dict.fromkeys([*self.categories, *imported.categories])
         return self.model_copy(
             update={
@@ -69,7 +69,7 @@ def _upper_keys(value: object) -> object:
 
 
 def _merged(target: object, patch: object) -> Any:
-    """RFC 7396."""
+    """Applies a JSON merge patch (RFC 7396)."""
     if not isinstance(patch, dict):
         return patch
     result = dict(target) if isinstance(target, dict) else {}

@@ -28,7 +28,7 @@ class Details(Document):
     updated_at: Instant | None = None
 
     def checked(self, default_region: str, now: float) -> "Details":
-        """With its addresses in their one spelling."""
+        """A validated copy, with its addresses normalised."""
         # A time far ahead would make every later update look stale.
         if self.updated_at and self.updated_at.timestamp() > now + DAY:
             raise Invalid.at("updatedAt", "is in the future")
@@ -67,7 +67,7 @@ class Profile:
     updated_at: float | None = None
     preferences: Preferences | None = None
     devices: tuple[Device, ...] = ()
-    # Outlives a return, so that what was asked for before the erasure stays stopped.
+    # Kept if the user is created again, so that requests made before the erasure stay blocked.
     erased_at: float | None = None
 
     @property
@@ -78,7 +78,7 @@ class Profile:
         return self.erased or (self.erased_at is not None and requested_at <= self.erased_at)
 
     def updated(self, user_id: str, details: Details, at: float) -> "Profile":
-        """Ignores details that are older than those held, or than an erasure."""
+        """Ignores details that are older than the stored ones, or than an erasure."""
         if at < (self.updated_at or 0) or (self.erased_at is not None and at <= self.erased_at):
             return self
         return replace(
@@ -97,7 +97,7 @@ class Profile:
             same_phone = new.device_id is not None and (old.app, old.device_id) == (new.app, new.device_id)
             return same_phone or old.token == new.token
 
-        # Past the limit, the device that registered longest ago gives way.
+        # Over the limit, drop the device with the oldest registration.
         kept = [device for device in self.devices if not superseded(device)]
         return replace(self, devices=(*kept, new)[-MOST_DEVICES:])
 

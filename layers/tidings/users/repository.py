@@ -24,7 +24,7 @@ class UserErased(Invalid):
 
 @dataclass(frozen=True)
 class Owner:
-    """The one user whom a device token reaches. A worker trusts this over any profile's list."""
+    """The one user who owns a device token. A worker trusts this over any profile's device list."""
 
     user: str
 
@@ -77,18 +77,18 @@ class Users:
         return [each for each in profiles if address.lower() in ((each.email or "").lower(), each.phone)]
 
     def put(self, user_id: str, details: Details, *, at: float) -> Profile:
-        """Replaces the details. `at` stands in for an `updatedAt` that they lack."""
+        """Replaces the details. `at` is used if they have no `updatedAt`."""
         details = details.checked(self._config.default_region, self._runtime.now())
         check_limits(details.dump(), "profile")
         at = details.updated_at.timestamp() if details.updated_at else at
         return self._change(user_id, lambda profile: profile.updated(user_id, details, at))
 
     def merge(self, user_id: str, details: Details, preferences: Preferences | None) -> bool:
-        """For an import: what a row leaves blank is kept. Says whether the row was taken."""
+        """Merges an imported row, keeping stored values where it is blank. Returns whether it applied."""
         at = details.updated_at.timestamp() if details.updated_at else self._runtime.now()
 
         def merged(profile: Profile) -> Profile:
-            # A file that does not say when it was made may well be older than the erasure.
+            # A row with no `updatedAt` may be older than the erasure.
             if profile.erased and not details.updated_at:
                 return profile
             names = ("email", "phone", "locale", "time_zone")
@@ -108,7 +108,9 @@ class Users:
 
         def patched(profile: Profile) -> Profile:
             preferences = profile.preferences or Preferences.parse({})
-            return replace(_present(profile), preferences=preferences.patched(patch, self._config.categories))
+            return replace(
+                _not_erased(profile), preferences=preferences.patched(patch, self._config.categories)
+            )
 
         return self._change(user_id, patched).preferences or Preferences.parse({})
 
@@ -124,7 +126,7 @@ class Users:
 
     def register(self, user_id: str, token: str, registration: Registration) -> Device:
         device = registration.device(token, self._runtime.now())
-        self._change(user_id, lambda profile: _present(profile).with_device(device))
+        self._change(user_id, lambda profile: _not_erased(profile).with_device(device))
         owner, former = Owner(hashed(user_id)), set()
 
         def taken(current: Owner | None) -> Owner:
@@ -157,7 +159,7 @@ class Users:
         self._amend(profile_key(user_id), lambda profile: profile.with_device_disabled(device, code, now))
 
     def disabled_devices(self, user_id: str | None = None, *, since: float = 0) -> list[tuple[str, Device]]:
-        """What `restore_devices` would enable, each with its user's id."""
+        """The devices that `restore_devices` would enable, each with its user's id."""
         keys = [profile_key(user_id)] if user_id else list(self._with_disabled_devices())
         return [
             (profile.user_id or "", device)
@@ -167,7 +169,7 @@ class Users:
         ]
 
     def restore_devices(self, user_id: str | None = None, *, since: float = 0) -> int:
-        """Enables one user's disabled devices, or everyone's, and counts them."""
+        """Enables one user's disabled devices, or everyone's, and returns how many."""
         keys = [profile_key(user_id)] if user_id else list(self._with_disabled_devices())
         return sum(self._runtime.each(lambda key: self._restore(key, since), keys))
 
@@ -185,7 +187,7 @@ class Users:
             yield from (found.key for found in every_entry(self._store, Index.LISTING, f"disabled#{part}"))
 
 
-def _present(profile: Profile) -> Profile:
+def _not_erased(profile: Profile) -> Profile:
     if profile.erased:
         raise UserErased
     return profile

@@ -1,4 +1,4 @@
-"""What is known against one address on one channel, whoever holds it and whichever provider said so."""
+"""The reasons not to send to one address on one channel. They apply to every user and provider."""
 
 from dataclasses import dataclass, field, replace
 
@@ -12,7 +12,7 @@ class Suppression:
     causes: dict[Cause, float] = field(default_factory=dict)
     # Kept so that a STOP which arrives late, or twice, does not undo the START that followed it.
     lifted: dict[Cause, float] = field(default_factory=dict)
-    # Categories refused by someone who has no profile to hold preferences.
+    # Categories turned off through an unsubscribe link, whether or not the person has a profile.
     unsubscribed: tuple[str, ...] = ()
     erased_at: float | None = None
 

@@ -1,4 +1,4 @@
-"""The one suppression list that all providers feed and obey."""
+"""The suppression list, shared by all providers."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -43,12 +43,12 @@ class Suppressions:
         return self._repository.get(key) or Suppression()
 
     def change(self, key: Key, change: Callable[[Suppression], Suppression]) -> Suppression:
-        place = IndexKey(f"suppressed#{shard(key.pk, of=_SHARDS)}", f"{key.pk}#{key.sk}")
+        index_key = IndexKey(f"suppressed#{shard(key.pk, of=_SHARDS)}", f"{key.pk}#{key.sk}")
         repository = Repository(
             self._store,
             self._runtime,
             Suppression,
-            index_keys=lambda value: {Index.LISTING: place} if value.causes else {},
+            index_keys=lambda value: {Index.LISTING: index_key} if value.causes else {},
         )
         snapshot: Snapshot[Suppression] = repository.change(key, lambda value: change(value or Suppression()))
         return snapshot.value or Suppression()
@@ -62,10 +62,13 @@ class Suppressions:
 
     def lift(self, channel: Channel, address: str, cause: Cause, at: float | None = None) -> None:
         when = at or self._runtime.now()
-        self.change(suppression_key(channel, address), lambda value: _tidy(value.without(cause, when)))
+        self.change(
+            suppression_key(channel, address),
+            lambda value: _without_unused_address(value.without(cause, when)),
+        )
 
     def remove(self, channel: Channel, address: str, *, only: Cause | None = None) -> list[Cause]:
-        """Lifts one cause or all, and says which there were."""
+        """Removes one cause or all of them, and returns those removed."""
         causes = {
             cause: at for cause, at in self.get(channel, address).causes.items() if only in (None, cause)
         }
@@ -74,7 +77,7 @@ class Suppressions:
         return list(causes)
 
     def forget(self, address: str, *, erased_at: float) -> None:
-        """As `drop_address`, and records the erasure, so that no earlier request is sent to the address."""
+        """Like `drop_address`, but also records the erasure, which blocks requests made before it."""
         for channel in channels_of(address):
             self.change(
                 suppression_key(channel, address),
@@ -96,5 +99,5 @@ class Suppressions:
                         yield key, value
 
 
-def _tidy(value: Suppression) -> Suppression:
+def _without_unused_address(value: Suppression) -> Suppression:
     return value if value.causes else replace(value, address=None)

@@ -40,7 +40,7 @@ class Topics:
     def subscribe(self, topic: str, user_id: str) -> None:
         self._refuse_erased(topic, user_id)
         self._subscriptions.set(_key(topic, user_id), Subscription(topic, user_id))
-        # An erasure may have swept the user's items between that check and the write.
+        # An erasure may have deleted the user's items between that check and the write.
         self._refuse_erased(topic, user_id)
 
     def _refuse_erased(self, topic: str, user_id: str) -> None:
@@ -53,9 +53,9 @@ class Topics:
         self._store.delete(_key(topic, user_id))
 
     def page(self, topic: str, number: int, *, after: str | None, limit: int) -> tuple[list[str], str | None]:
-        """User ids from one shard, and where to go on from, or None at its end."""
+        """User ids from one shard, and the cursor for the next page, or None at the shard's end."""
         found = self._store.find(Index.LISTING, _partition(topic, number), after=after, limit=limit)
-        # The index holds keys only, and may still list someone who has left.
+        # The index holds keys only, and may still list someone who has unsubscribed.
         items = self._store.get_many([each.key for each in found])
         users = [self._subscriptions.decode(item.data).user_id for item in items.values()]
         return users, found[-1].sort if len(found) == limit else None

@@ -1,7 +1,8 @@
-"""The email choices that an unsubscribe link opens.
+"""The email preferences that a person can change through an unsubscribe link.
 
-A choice is kept twice: by address, so that it holds whoever mails that address next, and in the profile, if
-there is one, so that it follows the person to a new address. A no in either stops the email.
+A choice is stored twice: by address, so that it applies to any later email to that address, and in the
+profile, if there is one, so that it follows the person to a new address. An opt-out in either stops the
+email.
 """
 
 from collections.abc import Mapping
@@ -31,7 +32,7 @@ class Subscriber:
     config: Config
     users: Users
     suppressions: Suppressions
-    category: str  # That of the email which held the link.
+    category: str  # The category of the email that contained the link.
     address_key: Key
     profile_key: Key | None
 
@@ -48,7 +49,7 @@ class Subscriber:
         return Choices(wanted, bool(suppression.causes) or not preferences.channels.get(Channel.EMAIL, True))
 
     def choose(self, changes: Mapping[str, bool]) -> None:
-        """Turns categories' email on or off. One that is required, or is no longer listed, is passed over."""
+        """Turns email on or off by category. Ignores required categories and those not in the config."""
         changes = {name: changes[name] for name in self.optional if name in changes}
         if not changes:
             return
@@ -73,7 +74,7 @@ class UnsubscribeLinks:
     api_url: str
 
     def url(self, address: str, category: str, *, user_id: str | None) -> str:
-        """Give `user_id` only if that user has a profile. Otherwise choices are kept by address alone."""
+        """Pass `user_id` only if that user has a profile. Otherwise choices are kept by address alone."""
         claims = {"a": address_hash(address), "c": category} | ({"u": hashed(user_id)} if user_id else {})
         return f"{self.api_url}/unsubscribe/{self.tokens.sign(Purpose.UNSUBSCRIBE, claims)}"
 
