@@ -26,18 +26,18 @@ _CAUSES: dict[str, str] = {
     Reason.FALLBACK: "It goes only if an earlier channel does not reach the person.",
     Reason.DIGEST: "It will go out in a digest when the window closes.",
     Reason.INVALID_ADDRESS: "The address cannot receive it. Correct the address, and send under a new id.",
-    Reason.REJECTED: "It was refused for good; the timeline says why. Mend that, and send under a new id.",
+    Reason.REJECTED: "It was refused for good; the timeline says why. Fix that, and send under a new id.",
     Reason.ATTEMPTS_EXHAUSTED: "Every attempt failed. Check the provider's status and its credentials.",
     Reason.TEMPLATE_MISSING: (
         "The template does not exist, or lacks this channel. Publish it with `tidings templates push`."
     ),
     Reason.RENDER_ERROR: (
-        "The template could not be filled in. Mend it and run `tidings templates push`; "
+        "The template could not be filled in. Fix it and run `tidings templates push`; "
         "if the parameters are wrong, send under a new id."
     ),
     Reason.USER_UNKNOWN: "No profile has this userId. Add it by `tidings users import` or PUT /users/{id}.",
     Reason.ATTACHMENT_MISSING: "An attachment is not in attachments_bucket. Upload it.",
-    Reason.INVALID_REQUEST: "The event is malformed. Mend the producer or the trigger that made it.",
+    Reason.INVALID_REQUEST: "The event is malformed. Fix the producer or the trigger that made it.",
     Reason.OPTED_OUT: "The person turned off this channel or category.",
     Reason.SUPPRESSED: (
         "The address bounced, complained, replied STOP or was blocked, or the person was erased. "

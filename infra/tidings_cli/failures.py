@@ -26,7 +26,7 @@ def explanation(error: BaseException) -> str | None:
     if isinstance(error, OSError):
         if error.filename:
             return f"{error.filename}: {error.strerror}. Check the path and its permissions."
-        return f"{error.strerror or error}. Mend that and run the command again."
+        return f"{error.strerror or error}. Fix that and run the command again."
     return None
 
 

@@ -18,7 +18,7 @@ def print_devices(devices: Sequence[Device]) -> None:
         say(f"  {kind} …{device.token[-6:]}, app {device.app}, last registered {iso(device.registered_at)}")
         if device.disabled_at:
             say(f"    Disabled {iso(device.disabled_at)}: the provider answered {device.disabled_by}.")
-            say("    If the fault was in your settings, mend it and run `tidings devices restore`.")
+            say("    If the fault was in your settings, fix it and run `tidings devices restore`.")
 
 
 def suppression_entries(channel: str, address: str | None, value: Suppression) -> list[dict[str, Any]]:

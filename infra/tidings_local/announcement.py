@@ -13,7 +13,7 @@ from tidings_local.stack import LocalStack
 
 
 @contextmanager
-def sole_announcer(folder: Path) -> Iterator[None]:
+def dev_lock(folder: Path) -> Iterator[None]:
     """Refuses a second `tidings dev` in one folder, and clears what a killed one left."""
     path = folder / LOCAL_FILE
     path.parent.mkdir(exist_ok=True)

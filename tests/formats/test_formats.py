@@ -172,7 +172,7 @@ def test_an_open_connection_is_still_told(site):
         def post(self, connection_id, data):
             self.append(connection_id)
 
-    Connections(site.store, site.runtime).tell(told := Sockets(), hashed("ana"), within=1)
+    Connections(site.store, site.runtime).notify(told := Sockets(), hashed("ana"), within=1)
 
     assert told == ["socket-1"]
 

@@ -13,7 +13,7 @@ from tidings.config.lanes import lanes_of
 from tidings.providers.registry import provider_spec, resolved
 from tidings.testing.fake_provider import FakeProvider
 
-TYPES = list(provider_discovery.ours_and([]))
+TYPES = list(provider_discovery.built_in_and([]))
 LANES = {lane.name for lane in lanes_of(LARGEST)}
 BULK = {lane for lane in LANES if lane.endswith("bulk")}
 

@@ -29,7 +29,11 @@ NAG_EXCEPTIONS = [
     (r"IAM5.*/@connections/\*", "in-app-|public-", "Connections get their ids at run time."),
     (r"IAM5\[Action::kms:(GenerateDataKey|ReEncrypt)\*", "status-events-", "CDK's grant, on our one key."),
     (r"IAM5.*-\*-dlq", "sweeper-", "It reads only the depth of each DLQ."),
-    (r"IAM5.*:sqs:.*\w(\*|-\*dlq)", "Access/", "A queue and its DLQs; their full names would not fit."),
+    (
+        r"IAM5.*:sqs:.*-[a-z-]+\*(-dlq)?\]",
+        "Access/",
+        "A channel's queues and DLQs; their full names would not fit.",
+    ),
     (r"IAM5\[Resource::<TidingsStorage\w+\.Arn>\*", "Access/", "A table and its indexes, likewise."),
     (r"IAM5.*/(GET|DELETE)/notifications/\*", "Access/Producer", "Any notification's id."),
     (

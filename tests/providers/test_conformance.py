@@ -66,7 +66,7 @@ class TestWhatsapp(ProviderConformance):
 def test_every_type_is_in_this_suite():
     suites = [suite for suite in ProviderConformance.__subclasses__() if suite.__module__ == __name__]
 
-    assert set(provider_discovery.ours_and([])) - {"inbox"} == {suite.table["type"] for suite in suites}
+    assert set(provider_discovery.built_in_and([])) - {"inbox"} == {suite.table["type"] for suite in suites}
 
 
 def test_building_one_provider_imports_no_other():

@@ -176,7 +176,7 @@ def test_a_message_that_a_provider_cannot_carry_whole_goes_to_the_next(install):
     world.files["bill.pdf"] = b"%PDF"
 
     world.request("plain")
-    world.request("attached", attachments=[{"key": "bill.pdf"}])
+    world.request("attached", attachments=[{"key": "bill.pdf", "filename": "bill.pdf"}])
     world.run()
 
     sent = {name: [call.notification_id for call in each.calls] for name, each in world.providers.items()}

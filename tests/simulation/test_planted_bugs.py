@@ -35,7 +35,7 @@ def a_lapsed_claim_is_taken_as_never_sent(patch):
         context = self.context.outcome_context(None)
         self.handle.apply(lambda row: attempts.settled(row, held.key, held.claim.token, None, context))
 
-    patch(DeliveryTask, "_record_lapse", forget)
+    patch(DeliveryTask, "_record_expired_claim", forget)
 
 
 def being_throttled_uses_an_attempt(patch):

@@ -51,7 +51,7 @@ def _made(name):
 
 pager, fax, telex = map(_made, NAMES)
 provider_discovery.pin(
-    provider_discovery.ours_and([])
+    provider_discovery.built_in_and([])
     | {name: provider_discovery.Source("made-up", f"{__name__}:{name}") for name in NAMES}
 )
 TABLES = [{"name": name, "type": name, "rate": 10, "secret": f"tidings/{name}"} for name in NAMES]

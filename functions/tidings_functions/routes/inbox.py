@@ -56,7 +56,7 @@ def _changed(session: InboxSession) -> Unread:
     system = routes.system
     if url := system.deployment.websocket_callback_url:
         connections = Connections(system.store, system.runtime)
-        connections.tell(sockets_at(url, _LIVE_SECONDS), session.inbox.user, within=_LIVE_SECONDS)
+        connections.notify(sockets_at(url, _LIVE_SECONDS), session.inbox.user, within=_LIVE_SECONDS)
     return Unread(unread=session.inbox.unread())
 
 

@@ -75,5 +75,5 @@ def print_dry_run(result: DryRun, *, refused: bool) -> None:
             if value and key != "html":
                 text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
                 say(f"{key}: " + text.replace("\n", "\n  "))
-    advice = " It will not start until the bad rows are mended, or with --skip-invalid." if refused else ""
+    advice = " It will not start until the bad rows are fixed, or with --skip-invalid." if refused else ""
     say(f"\nThis was a dry run: nothing was sent.{advice}")

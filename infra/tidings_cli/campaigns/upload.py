@@ -62,7 +62,7 @@ def _check_dry_run(result: DryRun, *, skip_invalid: bool) -> None:
     errors = [FieldError("", text) for text in result.errors]
     bad = f"{result.bad_rows:,} of {counted(result.rows, 'row')} cannot be used"
     if errors and not skip_invalid:
-        advice = "mend them, or give --skip-invalid to send to the rest"
+        advice = "fix them, or give --skip-invalid to send to the rest"
         raise Invalid(*errors, FieldError("", f"{bad}, so nothing was sent; {advice}"))
     if not any(result.deliveries.values()):
         channels = " or ".join(result.deliveries)

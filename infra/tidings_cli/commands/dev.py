@@ -14,7 +14,7 @@ from tidings_cli.options import HERE, EnvOption, ProjectOption
 from tidings_cli.output import note, say
 from tidings_functions.wiring import System
 from tidings_local import LOCAL_FILE
-from tidings_local.announcement import announced, sole_announcer
+from tidings_local.announcement import announced, dev_lock
 from tidings_local.errors import LocalError
 from tidings_local.stack import LocalStack
 
@@ -32,7 +32,7 @@ def dev(
     loaded = load_project(project, env)
     for stop in _STOPS:
         signal.signal(stop, _interrupt_once)
-    with suppress(KeyboardInterrupt), sole_announcer(project):
+    with suppress(KeyboardInterrupt), dev_lock(project):
         note("Starting the local stack. A new or changed config takes up to a minute.")
         with (
             LocalStack(loaded, project, port=port) as stack,

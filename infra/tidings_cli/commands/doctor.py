@@ -15,7 +15,16 @@ from tidings.core.parsing import Invalid
 from tidings.providers.specs.ses import Ses
 from tidings_cli.connection import Clients, NullTelemetry, account_clients, local_clients, local_facts
 from tidings_cli.doctor import examine, trial
-from tidings_cli.doctor.findings import Check, Finding, Level, Subject, Verdicts, attempted, ok, problem
+from tidings_cli.doctor.findings import (
+    Check,
+    CheckContext,
+    CheckResults,
+    Finding,
+    Level,
+    attempted,
+    ok,
+    problem,
+)
 from tidings_cli.options import HERE, EnvOption, JsonOption, LocalOption, ProjectOption
 from tidings_cli.output import print_json, say
 from tidings_functions.wiring import System
@@ -63,7 +72,7 @@ def _findings(folder: Path, env: str | None, *, local: bool, send: bool, wait: i
     name = facts.get("name", config.name)
     found: list[System] = []
 
-    def deployment() -> Verdicts:
+    def deployment() -> CheckResults:
         try:
             found.append(System(discover(client("ssm"), name), Project(config), client, NullTelemetry()))
             yield ok(f"{name} is deployed in account {account}, {region}.")
@@ -73,7 +82,9 @@ def _findings(folder: Path, env: str | None, *, local: bool, send: bool, wait: i
     yield from attempted(Check("templates", partial(_templates, folder, env)))
     yield from attempted(Check("deployment", deployment))
     system = found[0] if found else None
-    yield from examine(Subject(config, account, region, client, partial(_ses, client, region), system, local))
+    yield from examine(
+        CheckContext(config, account, region, client, partial(_ses, client, region), system, local)
+    )
     if not send:
         return
     if system is None:
@@ -86,11 +97,11 @@ def _findings(folder: Path, env: str | None, *, local: bool, send: bool, wait: i
             yield finding._replace(level=Level.PROBLEM) if finding.level is Level.UNCHECKED else finding
 
 
-def _templates(folder: Path, env: str | None) -> Verdicts:
+def _templates(folder: Path, env: str | None) -> CheckResults:
     try:
         yield ok(f"{len(load_project(folder, env).templates)} can be read.")
     except Invalid as error:
-        yield problem(str(error.errors[0]), "Run `tidings templates check`, and mend what it lists.")
+        yield problem(str(error.errors[0]), "Run `tidings templates check`, and fix what it lists.")
 
 
 def _ses(client: Clients, home: str, provider: Ses) -> Any:

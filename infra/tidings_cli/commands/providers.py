@@ -7,7 +7,7 @@ import typer
 from tidings.config.lanes import Lane
 from tidings.config.providers import ProviderSettings
 from tidings.core.channel import Channel
-from tidings.core.parsing import Invalid, nearest
+from tidings.core.parsing import Invalid, did_you_mean
 from tidings.core.values import Priority
 from tidings.core.views import View
 from tidings.ratelimit.breaker import set_paused, state_of
@@ -51,7 +51,7 @@ def _view(system: System, provider: ProviderSettings) -> ProviderView:
 def _set_paused(system: System, name: str, *, paused: bool) -> ProviderView:
     known = {provider.name: provider for provider in system.config.providers}
     if name not in known:
-        raise Invalid.at("NAME", f"tidings.toml has no provider {name[:40]}{nearest(name, known)}")
+        raise Invalid.at("NAME", f"tidings.toml has no provider {name[:40]}{did_you_mean(name, known)}")
     set_paused(system.ports.limiter_store, known[name], paused=paused)
     return _view(system, known[name])
 

@@ -14,7 +14,7 @@ import typer
 from pydantic import TypeAdapter, ValidationError
 
 from tidings.adapters.project import TemplateFolder, load_config
-from tidings.core.parsing import FieldError, Invalid, explained
+from tidings.core.parsing import FieldError, Invalid, to_invalid
 from tidings.core.time import iso
 from tidings.core.values import Locale
 from tidings.templates.checks import check_template
@@ -122,7 +122,7 @@ def preview(
     try:
         tag = TypeAdapter(Locale).validate_python(locale) if locale else None
     except ValidationError as error:
-        raise Invalid.at("--locale", str(explained(error))) from None
+        raise Invalid.at("--locale", str(to_invalid(error))) from None
     with source.blamed():
         shown = preview_template(versioned.template, config, channel=channel, locale=tag, parameters=given)
     _warn(shown.warnings)

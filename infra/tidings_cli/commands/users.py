@@ -66,7 +66,7 @@ def import_(
         of_all = f"{found.invalid:,} of {counted(found.valid + found.invalid, 'row')}"
         if found.invalid and not (skip_invalid and found.valid):
             hint = ", or give --skip-invalid" if found.valid else ""
-            raise Invalid(*found.errors, FieldError("", f"nothing was written: mend {of_all}{hint}"))
+            raise Invalid(*found.errors, FieldError("", f"nothing was written: fix {of_all}{hint}"))
         if not found.valid:
             raise Invalid.at("", "the file has a header and no rows")
         for error in found.errors:

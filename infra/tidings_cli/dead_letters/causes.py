@@ -16,7 +16,7 @@ from tidings.notifications.delivery import Delivery
 from tidings.notifications.job import Job, read_body, read_job
 from tidings.notifications.rejected import extract_ids, rejected_key
 from tidings.notifications.repository import delivery_key
-from tidings_cli.dead_letters.walk import Letter
+from tidings_cli.dead_letters.queue_scan import DlqMessage
 
 STATUS_EVENTS = "status-events"
 
@@ -44,7 +44,7 @@ CAUSES = (
 
 @dataclass(frozen=True)
 class Finding:
-    letter: Letter
+    letter: DlqMessage
     body: str  # The body that a redrive sends to its queue.
     cause: str = DeadLetterCause.FUNCTION_FAILED
     detail: str = "its function did not finish with it"
@@ -53,7 +53,7 @@ class Finding:
     expired: bool = False
 
 
-def examine(services: Services, queue: str, letter: Letter, *, from_bus: bool) -> Finding:
+def examine(services: Services, queue: str, letter: DlqMessage, *, from_bus: bool) -> Finding:
     body = _as_its_rule_sends_it(services, letter) if from_bus and queue == ROUTER else letter.body
     finding = Finding(letter, body)
     if queue == STATUS_EVENTS:
@@ -78,7 +78,7 @@ def lane_named(queue: str) -> Lane | None:
         return None
 
 
-def _as_its_rule_sends_it(services: Services, letter: Letter) -> str:
+def _as_its_rule_sends_it(services: Services, letter: DlqMessage) -> str:
     """EventBridge may keep a trigger's event without the wrapping that names the trigger."""
     rule, prefix = letter.attributes.get("RULE_ARN", "").rpartition("/")[2], f"{services.config.name}-on-"
     with suppress(Invalid):

@@ -11,11 +11,11 @@ from botocore.exceptions import ClientError
 
 from tidings.config.deployment import dlq_of, target_dlq_of
 from tidings.config.lanes import ROUTER, STATUS_FAILURES
-from tidings.core.parsing import Invalid, nearest
+from tidings.core.parsing import Invalid, did_you_mean
 from tidings.core.time import iso
 from tidings.core.views import View
 from tidings_cli.dead_letters.causes import CAUSES, STATUS_EVENTS, Finding, examine, lane_named
-from tidings_cli.dead_letters.walk import Walk
+from tidings_cli.dead_letters.queue_scan import QueueScan
 from tidings_cli.explain import advice
 from tidings_functions.wiring import System
 
@@ -35,7 +35,7 @@ class Selection:
 
     def __post_init__(self) -> None:
         for cause in self.causes.difference(CAUSES):
-            raise Invalid.at("cause", f"{cause[:40]} is not a cause{nearest(cause, CAUSES)}")
+            raise Invalid.at("cause", f"{cause[:40]} is not a cause{did_you_mean(cause, CAUSES)}")
 
     def takes(self, finding: Finding) -> bool:
         parts = (
@@ -145,7 +145,7 @@ class DeadLetters:
         known = self._system.deployment.queues
         backlog = self._backlog(lane) if lane in (*known, STATUS_EVENTS) else None
         if backlog is None:
-            hint = nearest(lane, known, cutoff=0.6) or "; `tidings dlq list` names them"
+            hint = did_you_mean(lane, known, cutoff=0.6) or "; `tidings dlq list` names them"
             raise Invalid.at("lane", f"this deployment has no lane {lane[:40]}{hint}")
         return backlog
 
@@ -234,10 +234,10 @@ class DeadLetters:
             hidden=sum(depth.in_flight for depth in depths),
         )
 
-    def _findings(self, lane: str) -> Generator[tuple[Walk, list[Finding]], None, None]:
+    def _findings(self, lane: str) -> Generator[tuple[QueueScan, list[Finding]], None, None]:
         for queue in _queues_of(lane):
             examine_letter = partial(examine, self._system, lane, from_bus=queue == target_dlq_of(lane))
-            with Walk(self._sqs, self._system.deployment.queue_url(queue), self._runtime) as walk:
+            with QueueScan(self._sqs, self._system.deployment.queue_url(queue), self._runtime) as walk:
                 for letters in walk.batches():
                     yield walk, self._runtime.each(examine_letter, letters)
 
@@ -249,7 +249,7 @@ class _Pace:
         self._rate = rate
         self._next = 0.0
 
-    def move(self, walk: Walk, findings: list[Finding]) -> None:
+    def move(self, walk: QueueScan, findings: list[Finding]) -> None:
         # A tenth of a second's worth at a time, so that no second holds much more than the rate.
         runtime, size = self._system.runtime, int(min(max(self._rate / 10, 1), 10))
         for start in range(0, len(findings), size):

@@ -8,48 +8,56 @@ from tidings.config.providers import ProviderSettings
 from tidings.core.parsing import Invalid
 from tidings.providers.registry import check_secret
 from tidings_cdk.sizes import queue_sizes, reservations
-from tidings_cli.doctor.findings import Check, Subject, Verdicts, ok, problem, unless_missing, warning
+from tidings_cli.doctor.findings import (
+    Check,
+    CheckContext,
+    CheckResults,
+    ok,
+    problem,
+    unless_missing,
+    warning,
+)
 
 _MUST_STAY_UNRESERVED = 100
 _BOOTSTRAP_PARAMETER = "/cdk-bootstrap/hnb659fds/version"
 _RAISE_QUOTA = "Raise Lambda's Concurrent executions in Service Quotas"
 
 
-def checks(subject: Subject) -> Iterator[Check]:
-    config = subject.config
-    if not subject.local:
-        if subject.system is None:
-            yield Check("bootstrap", partial(_bootstrap, subject))
+def checks(context: CheckContext) -> Iterator[Check]:
+    config = context.config
+    if not context.local:
+        if context.system is None:
+            yield Check("bootstrap", partial(_bootstrap, context))
         quota = _room_to_reserve if config.reserve_concurrency else _room_to_run
-        yield Check("lambda-quota", partial(quota, subject))
+        yield Check("lambda-quota", partial(quota, context))
     if config.event_bus:
-        yield Check("event-bus", partial(_bus, subject, config.event_bus.split(":event-bus/")[-1]))
+        yield Check("event-bus", partial(_bus, context, config.event_bus.split(":event-bus/")[-1]))
     if config.attachments_bucket:
-        yield Check("attachments-bucket", partial(_bucket, subject, config.attachments_bucket))
+        yield Check("attachments-bucket", partial(_bucket, context, config.attachments_bucket))
     for provider in config.providers:
         secret = getattr(provider, "secret", None)
         # The local stack makes up its own secrets.
-        if secret and not subject.local:
-            yield Check(f"secret:{provider.name}", partial(_secret, subject, provider, secret))
+        if secret and not context.local:
+            yield Check(f"secret:{provider.name}", partial(_secret, context, provider, secret))
 
 
-def _bootstrap(subject: Subject) -> Verdicts:
-    if unless_missing(subject.client("ssm").get_parameter, Name=_BOOTSTRAP_PARAMETER):
+def _bootstrap(context: CheckContext) -> CheckResults:
+    if unless_missing(context.client("ssm").get_parameter, Name=_BOOTSTRAP_PARAMETER):
         yield ok("The account is bootstrapped for CDK.")
     else:
         yield problem(
-            f"The account has no CDK bootstrap with the default qualifier in {subject.region}.",
-            f"Run `cdk bootstrap aws://{subject.account}/{subject.region}`.",
+            f"The account has no CDK bootstrap with the default qualifier in {context.region}.",
+            f"Run `cdk bootstrap aws://{context.account}/{context.region}`.",
         )
 
 
-def _room_to_reserve(subject: Subject) -> Verdicts:
-    client, wanted = subject.client("lambda"), reservations(subject.config)
+def _room_to_reserve(context: CheckContext) -> CheckResults:
+    client, wanted = context.client("lambda"), reservations(context.config)
     limit = client.get_account_settings()["AccountLimit"]
     free = limit["UnreservedConcurrentExecutions"]
     # Concurrency that this deployment has already reserved is available to it.
-    for name in wanted if subject.system else ():
-        held = unless_missing(client.get_function_concurrency, FunctionName=f"{subject.config.name}-{name}")
+    for name in wanted if context.system else ():
+        held = unless_missing(client.get_function_concurrency, FunctionName=f"{context.config.name}-{name}")
         free += (held or {}).get("ReservedConcurrentExecutions", 0)
     needed, room = sum(wanted.values()), max(free - _MUST_STAY_UNRESERVED, 0)
     message = f"Tidings reserves {needed:,} concurrent executions, and the account has room for {room:,}."
@@ -63,9 +71,9 @@ def _room_to_reserve(subject: Subject) -> Verdicts:
         )
 
 
-def _room_to_run(subject: Subject) -> Verdicts:
-    free = subject.client("lambda").get_account_settings()["AccountLimit"]["UnreservedConcurrentExecutions"]
-    peak = sum(size.concurrency for size in queue_sizes(subject.config).values())
+def _room_to_run(context: CheckContext) -> CheckResults:
+    free = context.client("lambda").get_account_settings()["AccountLimit"]["UnreservedConcurrentExecutions"]
+    peak = sum(size.concurrency for size in queue_sizes(context.config).values())
     message = f"Tidings may run {peak:,} functions at once, and the account allows {free:,}."
     if peak <= free:
         yield ok(message)
@@ -76,8 +84,8 @@ def _room_to_run(subject: Subject) -> Verdicts:
         )
 
 
-def _bus(subject: Subject, name: str) -> Verdicts:
-    if unless_missing(subject.client("events").describe_event_bus, Name=name):
+def _bus(context: CheckContext, name: str) -> CheckResults:
+    if unless_missing(context.client("events").describe_event_bus, Name=name):
         yield ok(f"The bus {name} exists.")
     else:
         yield problem(
@@ -86,15 +94,15 @@ def _bus(subject: Subject, name: str) -> Verdicts:
         )
 
 
-def _bucket(subject: Subject, name: str) -> Verdicts:
-    if unless_missing(subject.client("s3").head_bucket, Bucket=name) is not None:
+def _bucket(context: CheckContext, name: str) -> CheckResults:
+    if unless_missing(context.client("s3").head_bucket, Bucket=name) is not None:
         yield ok(f"The bucket {name} exists.")
     else:
         yield problem(f"There is no bucket {name}.", "Create it, or correct attachments_bucket.")
 
 
-def _secret(subject: Subject, provider: ProviderSettings, name: str) -> Verdicts:
-    client = subject.client("secretsmanager")
+def _secret(context: CheckContext, provider: ProviderSettings, name: str) -> CheckResults:
+    client = context.client("secretsmanager")
     package = provider_discovery.source_of(provider.type).package
     ours = package == provider_discovery.OUR_PACKAGE
     manual = f"docs/providers.md#{provider.type}" if ours else f"the manual of {package}"
@@ -103,7 +111,7 @@ def _secret(subject: Subject, provider: ProviderSettings, name: str) -> Verdicts
     if described is None:
         create = f"aws secretsmanager create-secret --name {name} --secret-string file://secret.json"
         how = "Correct the ARN" if name.startswith("arn:") else f"Run `{create}`"
-        yield problem(f"There is no secret {name} in {subject.region}.", f"{how}; {shape}")
+        yield problem(f"There is no secret {name} in {context.region}.", f"{how}; {shape}")
         return
     if "DeletedDate" in described:
         restore = f"Run `aws secretsmanager restore-secret --secret-id {name}`."

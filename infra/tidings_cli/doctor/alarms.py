@@ -4,44 +4,52 @@ from collections.abc import Iterator
 from functools import partial
 
 from tidings_cdk.alarms import alarms_of, topic_name
-from tidings_cli.doctor.findings import Check, Subject, Verdicts, ok, problem, unless_missing, warning
+from tidings_cli.doctor.findings import (
+    Check,
+    CheckContext,
+    CheckResults,
+    ok,
+    problem,
+    unless_missing,
+    warning,
+)
 
 # DescribeAlarms takes this many names.
 _NAMES_A_CALL = 100
 
 
-def checks(subject: Subject) -> Iterator[Check]:
-    config = subject.config
+def checks(context: CheckContext) -> Iterator[Check]:
+    config = context.config
     if not (config.alarm_emails or config.alarm_topic_arn):
         yield Check("alarm-recipients", _nobody)
     if config.alarm_topic_arn:
-        yield Check("alarm-topic", partial(_given_topic, subject, config.alarm_topic_arn))
-    if subject.system:
+        yield Check("alarm-topic", partial(_given_topic, context, config.alarm_topic_arn))
+    if context.system:
         if config.alarm_emails:
-            beside = subject.system.deployment.receipts_topic_arn.rpartition(":")[0]
-            yield Check("alarm-emails", partial(_emails, subject, f"{beside}:{topic_name(config)}"))
-        yield Check("alarms", partial(_states, subject))
+            beside = context.system.deployment.receipts_topic_arn.rpartition(":")[0]
+            yield Check("alarm-emails", partial(_emails, context, f"{beside}:{topic_name(config)}"))
+        yield Check("alarms", partial(_states, context))
 
 
-def _nobody() -> Verdicts:
+def _nobody() -> CheckResults:
     yield warning("Alarms reach nobody.", "Set alarm_emails or alarm_topic_arn, and deploy.")
 
 
-def _subscriptions(subject: Subject, topic: str) -> dict[str, bool]:
+def _subscriptions(context: CheckContext, topic: str) -> dict[str, bool]:
     """Whether each endpoint has confirmed."""
-    pages = subject.client("sns").get_paginator("list_subscriptions_by_topic").paginate(TopicArn=topic)
+    pages = context.client("sns").get_paginator("list_subscriptions_by_topic").paginate(TopicArn=topic)
     return {
         each["Endpoint"]: each["SubscriptionArn"].startswith("arn:") for each in pages.search("Subscriptions")
     }
 
 
-def _given_topic(subject: Subject, topic: str) -> Verdicts:
-    if f":sns:{subject.region}:" not in topic:
+def _given_topic(context: CheckContext, topic: str) -> CheckResults:
+    if f":sns:{context.region}:" not in topic:
         yield problem(
-            f"An alarm cannot notify {topic} from {subject.region}.", "Name a topic in this Region."
+            f"An alarm cannot notify {topic} from {context.region}.", "Name a topic in this Region."
         )
         return
-    found = unless_missing(subject.client("sns").get_topic_attributes, TopicArn=topic)
+    found = unless_missing(context.client("sns").get_topic_attributes, TopicArn=topic)
     if found is None:
         yield problem(f"There is no topic {topic}.", "Create it, or correct alarm_topic_arn.")
     elif found["Attributes"].get("KmsMasterKeyId", "").endswith("alias/aws/sns"):
@@ -50,18 +58,18 @@ def _given_topic(subject: Subject, topic: str) -> Verdicts:
             "Give it a key of your own that lets cloudwatch.amazonaws.com call kms:Decrypt and "
             "kms:GenerateDataKey*.",
         )
-    elif any(_subscriptions(subject, topic).values()):
+    elif any(_subscriptions(context, topic).values()):
         yield ok(f"{topic} has a confirmed subscriber.")
     else:
         yield warning(f"Alarms on {topic} reach nobody.", "Subscribe to it, and confirm the subscription.")
 
 
-def _emails(subject: Subject, topic: str) -> Verdicts:
-    confirmed = unless_missing(partial(_subscriptions, subject, topic))
+def _emails(context: CheckContext, topic: str) -> CheckResults:
+    confirmed = unless_missing(partial(_subscriptions, context, topic))
     if confirmed is None:
         yield warning("alarm_emails is not deployed, so those alarms reach nobody.", "Run `cdk deploy`.")
         return
-    for address in subject.config.alarm_emails:
+    for address in context.config.alarm_emails:
         if confirmed.get(address):
             yield ok(f"{address} gets alarms.")
         else:
@@ -72,9 +80,9 @@ def _emails(subject: Subject, topic: str) -> Verdicts:
             )
 
 
-def _states(subject: Subject) -> Verdicts:
-    wanted = {f"{subject.config.name}-{alarm.name}": alarm for alarm in alarms_of(subject.config)}
-    names, client = list(wanted), subject.client("cloudwatch")
+def _states(context: CheckContext) -> CheckResults:
+    wanted = {f"{context.config.name}-{alarm.name}": alarm for alarm in alarms_of(context.config)}
+    names, client = list(wanted), context.client("cloudwatch")
     found = [
         alarm
         for start in range(0, len(names), _NAMES_A_CALL)

@@ -7,19 +7,27 @@ from tidings.config.deployment import dlq_of, target_dlq_of
 from tidings.config.lanes import FEEDER, RECEIPTS, SWEEPER
 from tidings.ratelimit.breaker import state_of
 from tidings_cdk.sizes import queue_sizes
-from tidings_cli.doctor.findings import Check, Subject, Verdicts, ok, problem, unless_missing, warning
+from tidings_cli.doctor.findings import (
+    Check,
+    CheckContext,
+    CheckResults,
+    ok,
+    problem,
+    unless_missing,
+    warning,
+)
 from tidings_functions.wiring import System
 
 
-def checks(subject: Subject) -> Iterator[Check]:
-    if system := subject.system:
+def checks(context: CheckContext) -> Iterator[Check]:
+    if system := context.system:
         yield Check("queues", partial(_queues, system))
         yield Check("rules", partial(_rules, system))
         yield Check("consumers", partial(_consumers, system))
         yield Check("providers", partial(_providers, system))
 
 
-def _queues(system: System) -> Verdicts:
+def _queues(system: System) -> CheckResults:
     if differing := sorted(set(queue_sizes(system.config)) ^ set(system.deployment.queues)):
         yield warning(
             f"tidings.toml and the deployment differ in these lanes: {', '.join(differing)}.",
@@ -34,7 +42,7 @@ def _queues(system: System) -> Verdicts:
             )
 
 
-def _rules(system: System) -> Verdicts:
+def _rules(system: System) -> CheckResults:
     deployment, client = system.deployment, system.client("events")
     rules = client.get_paginator("list_rules")
     on_bus = rules.paginate(EventBusName=deployment.event_bus, NamePrefix=f"{deployment.name}-")
@@ -60,7 +68,7 @@ def _rules(system: System) -> Verdicts:
     yield from concerns or [ok(f"All {len(found)} rules are enabled.")]
 
 
-def _consumers(system: System) -> Verdicts:
+def _consumers(system: System) -> CheckResults:
     client, concerns = system.client("lambda"), []
     for queue in system.deployment.queues:
         function = f"{system.deployment.name}-{queue}"
@@ -82,7 +90,7 @@ def _consumers(system: System) -> Verdicts:
     yield from concerns or [ok(f"All {len(system.deployment.queues)} queues are being read.")]
 
 
-def _providers(system: System) -> Verdicts:
+def _providers(system: System) -> CheckResults:
     items, now = system.ports.limiter_store, system.runtime.now()
     states = {provider.name: state_of(items, provider, now) for provider in system.config.providers}
     paused = {name for name, state in states.items() if state == "paused"}

@@ -21,7 +21,7 @@ class Level(StrEnum):
     UNCHECKED = auto()
 
 
-class Verdict(NamedTuple):
+class CheckResult(NamedTuple):
     level: Level
     message: str
     mend: str | None = None
@@ -34,16 +34,16 @@ class Finding(NamedTuple):
     mend: str | None
 
 
-Verdicts = Iterator[Verdict]
+CheckResults = Iterator[CheckResult]
 
 
 class Check(NamedTuple):
     name: str
-    run: Callable[[], Verdicts]
+    run: Callable[[], CheckResults]
 
 
 @dataclass(frozen=True)
-class Subject:
+class CheckContext:
     config: Config
     account: str
     region: str
@@ -53,21 +53,21 @@ class Subject:
     system: System | None  # None before a first deploy.
     local: bool = False
 
-    def sandboxed(self, message: str, mend: str) -> Verdict:
+    def sandboxed(self, message: str, mend: str) -> CheckResult:
         # With `allow_recipients`, each recipient can be verified, so being in AWS's sandbox is workable.
         return (problem if self.config.allow_recipients is None else warning)(message, mend)
 
 
-def ok(message: str) -> Verdict:
-    return Verdict(Level.OK, message)
+def ok(message: str) -> CheckResult:
+    return CheckResult(Level.OK, message)
 
 
-def warning(message: str, mend: str) -> Verdict:
-    return Verdict(Level.WARNING, message, mend)
+def warning(message: str, mend: str) -> CheckResult:
+    return CheckResult(Level.WARNING, message, mend)
 
 
-def problem(message: str, mend: str) -> Verdict:
-    return Verdict(Level.PROBLEM, message, mend)
+def problem(message: str, mend: str) -> CheckResult:
+    return CheckResult(Level.PROBLEM, message, mend)
 
 
 def unless_missing(call: Callable[..., Any], **parameters: Any) -> Any:
@@ -90,15 +90,17 @@ def attempted(check: Check) -> Iterator[Finding]:
         yield Finding(check.name, *_unchecked(error))
 
 
-def _unchecked(error: BaseException) -> Verdict:
+def _unchecked(error: BaseException) -> CheckResult:
     if isinstance(error, StoreError):
         error = error.__cause__ or error
     if isinstance(error, ClientError):
         code = error.response["Error"].get("Code", "")
         if code == "403" or any(word in code for word in DENIED):
-            return Verdict(
+            return CheckResult(
                 Level.UNCHECKED,
                 f"Your credentials do not allow {error.operation_name}.",
                 "Run this again with credentials that do, such as those that deploy.",
             )
-    return Verdict(Level.UNCHECKED, str(error), "Run this again; the service may be absent from this Region.")
+    return CheckResult(
+        Level.UNCHECKED, str(error), "Run this again; the service may be absent from this Region."
+    )

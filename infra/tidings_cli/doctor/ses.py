@@ -6,20 +6,28 @@ from typing import Any
 
 from tidings.config.fields import mailbox
 from tidings.providers.specs.ses import Ses
-from tidings_cli.doctor.findings import Check, Subject, Verdicts, ok, problem, unless_missing, warning
+from tidings_cli.doctor.findings import (
+    Check,
+    CheckContext,
+    CheckResults,
+    ok,
+    problem,
+    unless_missing,
+    warning,
+)
 
 _NEARLY_EXHAUSTED = 0.8
 
 
-def checks(subject: Subject) -> Iterator[Check]:
-    for provider in subject.config.providers:
+def checks(context: CheckContext) -> Iterator[Check]:
+    for provider in context.config.providers:
         if isinstance(provider, Ses):
-            yield Check(f"ses-account:{provider.name}", partial(_account, subject, provider))
-            yield Check(f"ses-sender:{provider.name}", partial(_senders, subject, provider))
+            yield Check(f"ses-account:{provider.name}", partial(_account, context, provider))
+            yield Check(f"ses-sender:{provider.name}", partial(_senders, context, provider))
 
 
-def _account(subject: Subject, provider: Ses) -> Verdicts:
-    account = subject.ses_client(provider).get_account()
+def _account(context: CheckContext, provider: Ses) -> CheckResults:
+    account = context.ses_client(provider).get_account()
     if not account.get("SendingEnabled"):
         yield problem("SES has stopped this account's sending.", "See the SES console's account dashboard.")
     elif account.get("EnforcementStatus") == "PROBATION":
@@ -27,7 +35,7 @@ def _account(subject: Subject, provider: Ses) -> Verdicts:
     if account.get("ProductionAccessEnabled"):
         yield ok("SES is out of its sandbox.")
     else:
-        yield subject.sandboxed(
+        yield context.sandboxed(
             "SES is in its sandbox, and sends only to verified addresses.",
             "Request production access on the SES console's account dashboard.",
         )
@@ -35,10 +43,10 @@ def _account(subject: Subject, provider: Ses) -> Verdicts:
     # Providers that reach the same SES share its rate.
     rate = sum(
         other.rate
-        for other in subject.config.providers
+        for other in context.config.providers
         if isinstance(other, Ses)
-        and (other.region or subject.region, other.role_arn)
-        == (provider.region or subject.region, provider.role_arn)
+        and (other.region or context.region, other.role_arn)
+        == (provider.region or context.region, provider.role_arn)
     )
     message = f"The config sends up to {rate:g} emails a second, and SES allows {quota['MaxSendRate']:g}."
     if rate <= quota["MaxSendRate"]:
@@ -48,7 +56,7 @@ def _account(subject: Subject, provider: Ses) -> Verdicts:
     yield from _daily_quota(quota["SentLast24Hours"], quota["Max24HourSend"])
 
 
-def _daily_quota(sent: float, most: float) -> Verdicts:
+def _daily_quota(sent: float, most: float) -> CheckResults:
     if most < 0:
         yield ok("SES sets no daily quota.")
         return
@@ -60,11 +68,11 @@ def _daily_quota(sent: float, most: float) -> Verdicts:
         yield (problem if sent >= most else warning)(message, fix)
 
 
-def _senders(subject: Subject, provider: Ses) -> Verdicts:
-    client = subject.ses_client(provider)
+def _senders(context: CheckContext, provider: Ses) -> CheckResults:
+    client = context.ses_client(provider)
     of_categories = [
         category.email_sender
-        for name, category in subject.config.categories.items()
+        for name, category in context.config.categories.items()
         if category.email_sender and (provider.categories is None or name in provider.categories)
     ]
     for address in dict.fromkeys(mailbox(sender).address for sender in (provider.sender, *of_categories)):
@@ -72,7 +80,7 @@ def _senders(subject: Subject, provider: Ses) -> Verdicts:
             yield ok(f"{address} is verified, as {identity}.")
         else:
             yield problem(
-                f"Neither {address} nor its domain is verified for SES, {provider.region or subject.region}.",
+                f"Neither {address} nor its domain is verified for SES, {provider.region or context.region}.",
                 f"Run `aws sesv2 create-email-identity --email-identity {_identities(address)[1]}` and "
                 "publish its DKIM records, or change the sender.",
             )

@@ -9,7 +9,7 @@ from tidings.notifications.request import REQUESTED
 from tidings.notifications.views import DeliveryView
 from tidings.providers.specs.sns import Sns
 from tidings.templates import probe
-from tidings_cli.doctor.findings import Verdict, Verdicts, ok, problem, warning
+from tidings_cli.doctor.findings import CheckResult, CheckResults, ok, problem, warning
 
 _SIMULATORS = {Channel.EMAIL: "success@simulator.amazonses.com", Channel.SMS: "+14254147755"}
 _UNDER_WAY = (Status.PENDING, Status.PROCESSING, Status.RETRYING, Status.UNKNOWN, Status.SENT_TO_PROVIDER)
@@ -21,7 +21,7 @@ def channels(services: Services) -> list[Channel]:
     return [each for each in _SIMULATORS if each in simulated] or [Channel.EMAIL]
 
 
-def send(services: Services, channel: Channel, *, wait: float) -> Verdicts:
+def send(services: Services, channel: Channel, *, wait: float) -> CheckResults:
     runtime = services.runtime
     name, until = f"doctor-{runtime.token()}", runtime.now() + wait
     request = {
@@ -52,7 +52,7 @@ def _settled(services: Services, delivery: DeliveryView) -> bool:
     return delivery.status not in _UNDER_WAY
 
 
-def _result(services: Services, name: str, channel: Channel, delivery: DeliveryView | None) -> Verdict:
+def _result(services: Services, name: str, channel: Channel, delivery: DeliveryView | None) -> CheckResult:
     address = _SIMULATORS[channel]
     if delivery is None:
         return problem(
@@ -78,5 +78,5 @@ def _result(services: Services, name: str, channel: Channel, delivery: DeliveryV
         return warning(stopped, fix)
     return problem(
         f"{name} is {delivery.status}: {detail}.",
-        f"Mend the findings above; `tidings status {name}` has the timeline.",
+        f"Fix the findings above; `tidings status {name}` has the timeline.",
     )

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pydantic import TypeAdapter, ValidationError
 
 from tidings.core.addresses import email_address, phone_number
-from tidings.core.parsing import Invalid, check_limits, explained, read_json
+from tidings.core.parsing import Invalid, check_limits, read_json, to_invalid
 from tidings.core.time import Instant, TimeZone
 from tidings.core.values import Locale, checked_id
 
@@ -81,7 +81,7 @@ def _reader(field: str, kind: Any) -> Callable[[str], Any]:
         try:
             return adapter().validate_python(text)
         except ValidationError as error:
-            raise Invalid.at(field, str(explained(error))) from None
+            raise Invalid.at(field, str(to_invalid(error))) from None
 
     return read
 

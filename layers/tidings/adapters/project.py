@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from tidings.config import provider_discovery
 from tidings.config.model import Config, parse_config
-from tidings.core.parsing import FieldError, Invalid, TooLarge, nearest
+from tidings.core.parsing import FieldError, Invalid, TooLarge, did_you_mean
 from tidings.core.values import checked_id
 from tidings.templates.model import Template, TemplateVersion, check_layout, self_contained
 
@@ -29,7 +29,7 @@ class Project:
     def bundle(self) -> str:
         """The project as one JSON document, to ship with the functions."""
         templates = {name: [item.version, item.template.dump()] for name, item in self.templates.items()}
-        types = provider_discovery.ours_and({provider.type for provider in self.config.providers})
+        types = provider_discovery.built_in_and({provider.type for provider in self.config.providers})
         parts = {"config": self.config.dump(), "templates": templates, "layouts": dict(self.layouts)}
         return json.dumps(parts | {"providerTypes": types})
 
@@ -160,7 +160,7 @@ class TemplateFolder:
 
     def template(self, name: str) -> tuple[TemplateVersion, Source]:
         if name not in self._templates:
-            raise Invalid.at("", f"there is no templates/{name}.toml{nearest(name, self._templates)}")
+            raise Invalid.at("", f"there is no templates/{name}.toml{did_you_mean(name, self._templates)}")
         source = _read(self._folder, self._templates[name])
         with source.blamed():
             try:
@@ -172,7 +172,9 @@ class TemplateFolder:
     def layout(self, name: str) -> str:
         name = name.removesuffix(".html")
         if name not in self._layouts:
-            raise Invalid.at("", f"there is no templates/layouts/{name}.html{nearest(name, self._layouts)}")
+            raise Invalid.at(
+                "", f"there is no templates/layouts/{name}.html{did_you_mean(name, self._layouts)}"
+            )
         source = _read(self._folder, self._layouts[name])
         with source.blamed():
             check_layout(source.text)

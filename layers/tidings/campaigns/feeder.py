@@ -86,7 +86,7 @@ class Feeder:
     def _running(self, campaign: Campaign) -> bool:
         return (
             not campaign.expired(self._runtime.now())
-            and self._records.setting(campaign.id) is CampaignState.RUNNING
+            and self._records.state(campaign.id) is CampaignState.RUNNING
         )
 
     def _read(self, snapshot: CampaignSnapshot, lease: Lease, *, surveying: bool) -> None:
@@ -123,7 +123,7 @@ class Feeder:
                     flaws=(*task.flaws, *map(str, page.errors[:_ERRORS_KEPT]))[:_ERRORS_KEPT],
                     cuts=(*task.cuts, task.cursor) if due else task.cuts,
                 )
-                lease.keep(task)
+                lease.renew_if_due(task)
         if campaign.file:
             # Saved first, so that a survey that dies here makes the same parts again.
             lease.save(task)
@@ -134,8 +134,8 @@ class Feeder:
                 name: Task(cursor=cuts[number], stop=cuts[number + 1].at)
                 for number, name in enumerate(campaign.part_names)
             }
-            self._records.open_tasks(campaign.id, parts)
-            self._records.call(FeederMessage(campaign.id, name, 0) for name in parts)
+            self._records.create_tasks(campaign.id, parts)
+            self._records.enqueue(FeederMessage(campaign.id, name, 0) for name in parts)
         return lease.finish(task)
 
     def _feed(self, campaign: Campaign, lease: Lease, *, active_parts: int) -> None:

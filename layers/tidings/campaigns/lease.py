@@ -41,7 +41,7 @@ class Lease:
             return cls(records, runtime, message, snapshot)
         if snapshot.value and wanted(snapshot.value):
             # Its owner may be dead, or about to stop for a pause that has just been lifted.
-            records.call([message], delay=min(snapshot.value.lease_ends - now, LEASE_SECONDS / 4))
+            records.enqueue([message], delay=min(snapshot.value.lease_ends - now, LEASE_SECONDS / 4))
         return None
 
     @property
@@ -52,7 +52,7 @@ class Lease:
     def save(self, task: Task) -> None:
         self._write(replace(task, lease_ends=self._runtime.now() + LEASE_SECONDS))
 
-    def keep(self, task: Task) -> None:
+    def renew_if_due(self, task: Task) -> None:
         """Saves the task only when the lease needs renewing."""
         if self._runtime.now() > self.task.lease_ends - LEASE_SECONDS * 0.75:
             self.save(task)
@@ -60,7 +60,7 @@ class Lease:
     def reschedule(self, task: Task, delay: float) -> None:
         # Send before writing: a crash in between then leaves the task with two messages, not with none.
         turn = self._message.turn + 1
-        self._records.call([self._message._replace(turn=turn)], delay=delay)
+        self._records.enqueue([self._message._replace(turn=turn)], delay=delay)
         self._write(replace(task, turn=turn, lease_ends=0))
 
     def release(self) -> None:

@@ -14,7 +14,7 @@ from tidings.config.lanes import Lane
 from tidings.config.model import Config
 from tidings.core.channel import Channel, Channels
 from tidings.core.impersonal import impersonal
-from tidings.core.parsing import Document, FieldError, Invalid, check_limits, nearest
+from tidings.core.parsing import Document, FieldError, Invalid, check_limits, did_you_mean
 from tidings.core.time import Instant
 from tidings.core.values import Id, Priority, hashed
 from tidings.notifications.request import FURTHEST_SEND
@@ -146,11 +146,11 @@ def planned(definition: Definition, template: Template, config: Config, now: flo
 
 
 def no_template(name: str, known: list[str]) -> Invalid:
-    return Invalid.at("template", f"there is no template {name}{nearest(name, known, cutoff=0.6)}")
+    return Invalid.at("template", f"there is no template {name}{did_you_mean(name, known, cutoff=0.6)}")
 
 
 def bad_rows(first: object) -> Invalid:
-    advice = "the file has bad rows, so nothing was sent; mend them, or set skipInvalid to leave them out"
+    advice = "the file has bad rows, so nothing was sent; fix them, or set skipInvalid to leave them out"
     return Invalid.at("audience.csv", f"{advice}. The first is at {first}")
 
 

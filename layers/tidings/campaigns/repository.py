@@ -92,7 +92,7 @@ class CampaignRepository:
         following = items[limit - 1].key.sk if len(items) > limit else None
         return [self._listed.decode(item.data) for item in items[:limit]], following
 
-    def setting(self, campaign_id: str) -> CampaignState:
+    def state(self, campaign_id: str) -> CampaignState:
         control = self._controls.get(control_key(campaign_id))
         return control.setting if control else CampaignState.RUNNING
 
@@ -105,7 +105,7 @@ class CampaignRepository:
 
         self._controls.change(control_key(campaign_id), changed)
 
-    def open_tasks(self, campaign_id: str, tasks: Mapping[str, Task]) -> None:
+    def create_tasks(self, campaign_id: str, tasks: Mapping[str, Task]) -> None:
         """Creates the tasks that do not exist yet."""
         for name, task in tasks.items():
             self.tasks.change(task_key(campaign_id, name), partial(lambda new, kept: kept or new, task))
@@ -114,10 +114,10 @@ class CampaignRepository:
         """Queues a message for every unfinished task. If a task is running, one of its two is dropped."""
         snapshot = self.snapshot(campaign_id)
         tasks = snapshot.tasks if snapshot and not snapshot.ended_at else {}
-        self.call(
+        self.enqueue(
             FeederMessage(campaign_id, name, task.turn) for name, task in tasks.items() if not task.done_at
         )
 
-    def call(self, messages: Iterable[FeederMessage], *, delay: float = 0) -> None:
+    def enqueue(self, messages: Iterable[FeederMessage], *, delay: float = 0) -> None:
         seconds = min(math.ceil(max(delay, 0)), LONGEST_DELAY)
         self._queues.send(FEEDER, [message.encode() for message in messages], delay=seconds)

@@ -75,7 +75,7 @@ class Campaigns:
             for number, name in enumerate(campaign.part_names):
                 first, last = (stop * each // campaign.parts for each in (number, number + 1))
                 tasks[name] = Task(cursor=Cursor(first), stop=last)
-        self.records.open_tasks(campaign.id, tasks)
+        self.records.create_tasks(campaign.id, tasks)
         self.records.wake(campaign.id)
         return self.progress(campaign.id)
 
@@ -102,7 +102,7 @@ class Campaigns:
             if first.errors and not definition.skip_invalid:
                 raise bad_rows(first.errors[0])
             members = first.members
-        TrialRender(campaign, template, config).refuse_if_hopeless(members)
+        TrialRender(campaign, template, config).check_renders(members)
         return campaign
 
     def progress(self, campaign_id: str) -> CampaignView:

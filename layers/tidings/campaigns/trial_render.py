@@ -75,7 +75,7 @@ class TrialRender:
         known = {name: value for name, value in context.user.items() if value}
         return replace(context, user={**self._anyone.user, **known})
 
-    def refuse_if_hopeless(self, members: Sequence[Member]) -> None:
+    def check_renders(self, members: Sequence[Member]) -> None:
         """Raises if a channel fails to render for every member it would reach, as with a missing column."""
         for channel in self.addressing.channels:
             failure = None

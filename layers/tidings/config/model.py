@@ -15,7 +15,7 @@ from tidings.config.fields import EmailSender, Name, Region, Text, TopicArn
 from tidings.config.providers import AnyProvider, ProviderSettings
 from tidings.config.quiet_hours import QuietHours
 from tidings.core.channel import Channel, Channels
-from tidings.core.parsing import FieldError, Invalid, Settings, Shape, nearest
+from tidings.core.parsing import FieldError, Invalid, Settings, Shape, did_you_mean
 from tidings.core.time import DAY, MINUTE, Duration, TimeZone
 from tidings.core.values import Id, Locale, Priority
 
@@ -129,7 +129,7 @@ class Config(Settings):
         for provider in self.providers:
             for category in provider.categories or ():
                 if category not in self.categories:
-                    hint = nearest(category, self.categories)
+                    hint = did_you_mean(category, self.categories)
                     raise ValueError(f'provider "{provider.name}" names no category "{category}"{hint}')
         return self
 
@@ -172,7 +172,7 @@ def parse_config(data: dict[str, Any], env: str | None = None) -> Config:
             )
             raise Invalid(*errors) from None
     if env not in configs:
-        raise Invalid.at("env", f"there is no [env.{env}]{nearest(str(env), sections)}")
+        raise Invalid.at("env", f"there is no [env.{env}]{did_you_mean(str(env), sections)}")
     return configs[env]
 
 

@@ -6,7 +6,7 @@ from functools import cache
 from pkgutil import resolve_name
 from typing import NamedTuple
 
-from tidings.core.parsing import Invalid, nearest
+from tidings.core.parsing import Invalid, did_you_mean
 
 GROUP = "tidings.providers"
 OUR_PACKAGE = "tidings"
@@ -40,7 +40,7 @@ def _installed() -> dict[str, list[Source]]:
     return {name: sorted(found[name]) for name in sorted(found)}
 
 
-def ours_and(names: Collection[str]) -> dict[str, Source]:
+def built_in_and(names: Collection[str]) -> dict[str, Source]:
     """The sources of the built-in types and of the types in `names`."""
     ours = {name: each for name, found in sources().items() for each in found if each.package == OUR_PACKAGE}
     return ours | {name: source_of(name) for name in sorted(names)}
@@ -53,7 +53,7 @@ def source_of(name: str) -> Source:
         case [source]:
             return source
         case []:
-            hint = nearest(name, sources(), cutoff=0.6) or (
+            hint = did_you_mean(name, sources(), cutoff=0.6) or (
                 f"; the types are {', '.join(sources())}. For another, install its package "
                 "and list it in provider_packages"
             )

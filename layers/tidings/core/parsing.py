@@ -39,7 +39,7 @@ class TooLarge(Invalid):
     """Input that exceeds a size limit."""
 
 
-def nearest(word: str, known: Iterable[str], *, cutoff: float = 0) -> str:
+def did_you_mean(word: str, known: Iterable[str], *, cutoff: float = 0) -> str:
     """A hint to append to an error, such as `; did you mean "rate"?`."""
     names = {name.lower(): name for name in known}
     close = difflib.get_close_matches(word[:100].lower(), names, n=1, cutoff=cutoff)
@@ -59,14 +59,14 @@ class Shape:
 
 
 def key_error(key: str, message: str) -> PydanticCustomError:
-    """An error for a table's validator to raise. `explained` reports it at that key of the table."""
+    """An error for a table's validator to raise. `to_invalid` reports it at that key of the table."""
     return PydanticCustomError("at_key", "{message}", {"key": key[:100], "message": message})
 
 
 def refuse_unknown_keys(table: object, known: Set[str]) -> None:
     if isinstance(table, dict) and not table.keys() <= known:
         key = next(str(key) for key in table if key not in known)
-        raise key_error(key, f"is not a known key{nearest(key, known)}")
+        raise key_error(key, f"is not a known key{did_you_mean(key, known)}")
 
 
 @cache
@@ -91,7 +91,7 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(data)
         except ValidationError as error:
-            raise explained(error) from None
+            raise to_invalid(error) from None
 
     def dump(self) -> dict[str, Any]:
         """The form that `parse` reads back."""
@@ -104,7 +104,7 @@ class Document(Settings):
     model_config = ConfigDict(alias_generator=to_camel)
 
 
-def explained(error: ValidationError) -> Invalid:
+def to_invalid(error: ValidationError) -> Invalid:
     errors = []
     items = error.errors(include_input=False, include_url=False)[:20]
     for item in items:

@@ -66,7 +66,7 @@ class DeliveryTask:
                 self._revive()
             elif held := row.current_claim:
                 if now >= held.claim.until:
-                    self._record_lapse(held)
+                    self._record_expired_claim(held)
                 elif not self._sleep(until := min(now + poll, held.claim.until)):
                     return self.reschedule(until)
                 poll = min(poll * 2, _LONGEST_POLL)
@@ -142,7 +142,7 @@ class DeliveryTask:
         expires_at = self.job.expiry(self.context.priority)
         self.handle.apply(lambda row: row.revived(sent_at, now, expires_at=expires_at))
 
-    def _record_lapse(self, held: HeldClaim) -> None:
+    def _record_expired_claim(self, held: HeldClaim) -> None:
         """Records an unknown outcome for an expired claim: its worker died, before or after the call."""
         context = self.context.outcome_context(self.context.config.provider(held.provider))
         outcome = Unknown("its worker stopped")

@@ -50,7 +50,7 @@ class Connections:
         key = Key(Table.PEOPLE, user_partition(user), f"{PREFIX}{sortable(now)}#{connection_id}")
         self._connections.set(key, Connection(connection_id, now, expires_at))
 
-    def tell(self, sockets: Sockets, user: str, item: InboxItem | None = None, *, within: float) -> None:
+    def notify(self, sockets: Sockets, user: str, item: InboxItem | None = None, *, within: float) -> None:
         """Posts a new item, or else a change notice, to the user's newest connections.
 
         No post starts after `within` seconds.

@@ -16,7 +16,7 @@ from tidings.notifications.request import REQUESTED, Request, parse_request
 _REDRIVEN_AFTER = 5 * MINUTE
 
 
-def life(priority: Priority) -> float:
+def default_lifetime(priority: Priority) -> float:
     return 10 * MINUTE if priority is Priority.CRITICAL else 3 * DAY
 
 
@@ -40,7 +40,7 @@ class Job:
             return self.request.expires_at.timestamp()
         # A late OTP is worse than none, so a redrive does not renew it.
         renewed_at = 0 if priority is Priority.CRITICAL else self.renewed_at or 0
-        return max(self.due_at, due_at, renewed_at) + life(priority)
+        return max(self.due_at, due_at, renewed_at) + default_lifetime(priority)
 
     def channel_in(self, lane: Lane) -> Channel | None:
         """The job's channel in this lane. None unless it names exactly one of a shared lane's channels."""

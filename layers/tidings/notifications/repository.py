@@ -15,7 +15,7 @@ from tidings.core.store import Index, IndexKey, Item, Key, Store, Table
 from tidings.core.time import sortable
 from tidings.core.values import Priority, hashed, shard
 from tidings.notifications.delivery import Delivery
-from tidings.notifications.job import life
+from tidings.notifications.job import default_lifetime
 
 # An index partition takes 1,000 writes a second, and a producer can put one trace id on more than that.
 TRACE_SHARDS = 8
@@ -141,7 +141,9 @@ class DeliveryRepository:
     def _cancel(self, notification_id: str, channel: Channel) -> None:
         now = self._runtime.now()
         # If there is no row yet, write a cancelled placeholder, so that a later claim fails.
-        blank = Delivery(notification_id, channel, round(now, 3), round(now + life(Priority.BULK), 3))
+        blank = Delivery(
+            notification_id, channel, round(now, 3), round(now + default_lifetime(Priority.BULK), 3)
+        )
         self.change(
             delivery_key(notification_id, channel), lambda row: (row or blank).cancelled("cancelled", now)
         )

@@ -26,7 +26,7 @@ def refusal(
         return skip(Reason.OPTED_OUT, f"the person has turned off {category} by {channel}")
     if not recipient.reachable(channel):
         return skip(Reason.NO_ADDRESS, f"the person cannot be reached by {channel}")
-    if cause := suppression.against(rules):
+    if cause := suppression.blocking_cause(rules):
         return skip(Reason.SUPPRESSED, f"the address is on the suppression list: {cause}")
     if config.allow_recipients is not None and not _allowed(recipient, config.allow_recipients):
         return skip(Reason.NOT_ALLOWED, "the recipient is not in allow_recipients")

@@ -7,7 +7,7 @@ from pydantic.alias_generators import to_camel
 
 from tidings.adapters.secrets import SecretUnavailable
 from tidings.channels.outcome import Unavailable
-from tidings.core.parsing import Invalid, Shape, explained, read_json
+from tidings.core.parsing import Invalid, Shape, read_json, to_invalid
 from tidings.providers.context import Context
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class SecretModel(BaseModel):
         try:
             return cls.model_validate(data)
         except ValidationError as error:
-            raise explained(error) from None
+            raise to_invalid(error) from None
 
 
 def private_key(pem: object) -> "PrivateKeyTypes":

@@ -20,7 +20,7 @@ __all__ = ["BadSignature", "NoWebhook", "from_queue", "from_webhook"]
 @cache
 def _event_readers(configured: frozenset[str]) -> list[Callable[[Any], list[Feedback] | None]]:
     """Includes every built-in type, since receipts and STOPs still arrive after a provider is removed."""
-    specs = map(provider_spec, provider_discovery.ours_and(configured))
+    specs = map(provider_spec, provider_discovery.built_in_and(configured))
     return [resolved(spec.read_event) for spec in specs if spec.read_event]
 
 

@@ -37,7 +37,7 @@ class InboxProvider:
         if item is None:
             return Rejected("UserErased")
         if item.state is ItemState.UNREAD:
-            Connections(store, runtime).tell(self.sockets, user, item, within=self.live_seconds)
+            Connections(store, runtime).notify(self.sockets, user, item, within=self.live_seconds)
         return Accepted(item.id, delivered=True)
 
 

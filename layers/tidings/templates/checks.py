@@ -9,7 +9,7 @@ from tidings.channels.message import Content
 from tidings.channels.registry import spec_of
 from tidings.config.model import Config
 from tidings.core.channel import Channel
-from tidings.core.parsing import FieldError, nearest
+from tidings.core.parsing import FieldError, did_you_mean
 from tidings.templates.liquid import Unrenderable, environment, parsed
 from tidings.templates.liquid_variables import Use, uses
 from tidings.templates.model import Template
@@ -72,7 +72,7 @@ def static_errors(template: Template, config: Config) -> list[FieldError]:
     """What would fail whatever the parameters: the category, syntax and filters."""
     errors = []
     if template.category not in config.categories:
-        hint = nearest(template.category, config.categories) or "."
+        hint = did_you_mean(template.category, config.categories) or "."
         advice = f"is not in tidings.toml{hint} To add it, write [categories.{template.category[:40]}] there"
         errors.append(FieldError("category", advice))
     known = environment(html=False).filters
@@ -83,7 +83,9 @@ def static_errors(template: Template, config: Config) -> list[FieldError]:
             errors.append(FieldError(name, str(error)))
             continue
         for unknown in sorted(used.keys() - known.keys()):
-            errors.append(FieldError(name, f"there is no filter named {unknown}{nearest(unknown, known)}"))
+            errors.append(
+                FieldError(name, f"there is no filter named {unknown}{did_you_mean(unknown, known)}")
+            )
     return errors
 
 
@@ -130,7 +132,7 @@ def _absent(use: Use, names: dict[str, Any]) -> str | None:
             return None
         if value.get(part) is None:
             others = [key for key in value if not key.startswith("@") and key not in ("user", part)]
-            return f"{use} is not in the sample{nearest(str(part), others, cutoff=0.6)}"
+            return f"{use} is not in the sample{did_you_mean(str(part), others, cutoff=0.6)}"
         value = value[part]
     return None
 
@@ -165,7 +167,7 @@ def check_template(template: Template, config: Config) -> Findings:
     parameters = sample_parameters(template)
     context = sample_context(template, config, parameters)
     _variable_findings(template, variables(parameters, context), found)
-    explained = {each.field for each in found.errors}
+    to_invalid = {each.field for each in found.errors}
     failures = []
     for name, window in (("dedupe", template.dedupe), ("digest", template.digest)):
         try:
@@ -185,5 +187,5 @@ def check_template(template: Template, config: Config) -> Findings:
             )
         except RenderError as error:
             failures.append(FieldError(error.field, error.reason))
-    found.errors += [each for each in failures if each.field not in explained]
+    found.errors += [each for each in failures if each.field not in to_invalid]
     return Findings(list(dict.fromkeys(found.errors)), list(dict.fromkeys(found.warnings)))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from tidings.config.model import Config
 from tidings.core.impersonal import impersonal
-from tidings.core.parsing import Invalid, nearest
+from tidings.core.parsing import Invalid, did_you_mean
 from tidings.core.ports import Runtime
 from tidings.core.repository import Repository, every_item
 from tidings.core.store import Item, Key, Store, Table
@@ -251,7 +251,7 @@ class TemplateStore:
         if stored := self._texts.get(_layout_key(name)):
             return stored.text
         if name not in self._layouts:
-            raise Invalid.at("", f"no layout has that name{nearest(name, self._layouts)}")
+            raise Invalid.at("", f"no layout has that name{did_you_mean(name, self._layouts)}")
         return self._layouts[name]
 
 

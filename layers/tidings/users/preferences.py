@@ -7,7 +7,7 @@ from pydantic import Field, StrictBool, field_validator
 
 from tidings.config.quiet_hours import QuietHours
 from tidings.core.channel import Channel
-from tidings.core.parsing import Document, Invalid, nearest
+from tidings.core.parsing import Document, Invalid, did_you_mean
 
 
 class Preferences(Document):
@@ -40,12 +40,12 @@ class Preferences(Document):
         if isinstance(categories := patch.get("categories"), dict):
             for name, choices in categories.items():
                 if choices is not None and name not in known_categories:
-                    hint = nearest(name, known_categories)
+                    hint = did_you_mean(name, known_categories)
                     raise Invalid.at(f"categories.{name[:100]}", f"is not a category{hint}")
             patch["categories"] = {name: _upper_keys(choices) for name, choices in categories.items()}
         return Preferences.parse(_merged(self.dump(), patch))
 
-    def over(self, imported: "Preferences") -> "Preferences":
+    def merged_with_import(self, imported: "Preferences") -> "Preferences":
         """Merges imported preferences into these. An import can opt out, but never back in."""
         names = dict.fromkeys([*self.categories, *imported.categories])
         return self.model_copy(

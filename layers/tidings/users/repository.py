@@ -98,7 +98,8 @@ class Users:
             if preferences is None or profile.erased:
                 return profile
             return replace(
-                profile, preferences=(profile.preferences or Preferences.parse({})).over(preferences)
+                profile,
+                preferences=(profile.preferences or Preferences.parse({})).merged_with_import(preferences),
             )
 
         return self._change(user_id, merged).updated_at == at

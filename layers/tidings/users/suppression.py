@@ -27,10 +27,10 @@ class Suppression:
         causes = {other: since for other, since in self.causes.items() if other is not cause}
         return replace(self, causes=causes, lifted={**self.lifted, cause: max(at, self.lifted.get(cause, 0))})
 
-    def unnamed(self) -> "Suppression":
+    def without_address(self) -> "Suppression":
         return replace(self, address=None)
 
-    def against(self, category: Category) -> Cause | None:
+    def blocking_cause(self, category: Category) -> Cause | None:
         """The cause that stops a message of this category, if any."""
         for cause in self.causes:
             if cause is Cause.COMPLAINT and category.required:

@@ -88,7 +88,7 @@ class Suppressions:
         """Keeps the suppression under the address's hash, and removes the address itself."""
         for channel in channels_of(address):
             if self.get(channel, address).address:
-                self.change(suppression_key(channel, address), lambda value: value.unnamed())
+                self.change(suppression_key(channel, address), lambda value: value.without_address())
 
     def every(self) -> Iterator[tuple[Key, Suppression]]:
         for part in range(_SHARDS):

@@ -10,7 +10,7 @@ from tidings.config.model import Config
 from tidings.testing.memory import VirtualRuntime
 from tidings_cdk.sizes import queue_sizes
 from tidings_cli.doctor import account, alarms, deployed, ses, sms
-from tidings_cli.doctor.findings import Subject, attempted
+from tidings_cli.doctor.findings import CheckContext, attempted
 
 ACCOUNT = "111111111111"
 SES = {"name": "ses", "type": "ses", "sender": "Shop <no-reply@mail.example.com>", "rate": 14}
@@ -62,7 +62,7 @@ class Aws:
             queues=queues,
             runtime=VirtualRuntime(),
         )
-        subject = Subject(
+        subject = CheckContext(
             config,
             ACCOUNT,
             "us-east-1",

@@ -15,7 +15,7 @@ from tidings.channels.outcome import Accepted, Unavailable
 from tidings.config.lanes import SPARE_RECEIVES
 from tidings.core.values import Priority
 from tidings.delivery.context import SETTLE_SECONDS
-from tidings.notifications.job import life
+from tidings.notifications.job import default_lifetime
 from tidings.notifications.target import Claim, OutcomeContext, Target
 from tidings.ratelimit.limiter import LATENESS, RateLimiter
 from tidings_cdk.sizes import queue_sizes
@@ -62,7 +62,7 @@ class _Invocation:
         self._lane, self._clock, self._limiter = lane, lane.clock, limiter
         self._claim = Claim("token", deadline + 1)
         self._last_start = deadline - SETTLE_SECONDS - lane.providers[0].timeout
-        self._life = life(lane.priority)
+        self._life = default_lifetime(lane.priority)
         self._waiting = deque()
         self._sending = 0
         self._changed = Signal(lane.clock)

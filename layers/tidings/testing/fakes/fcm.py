@@ -20,7 +20,7 @@ _NAMES = {400: "INVALID_ARGUMENT", 401: "UNAUTHENTICATED", 403: "PERMISSION_DENI
 _RESERVED = r"from|message_type|google\..*|gcm\.notification\..*"
 
 
-def flaw_in(message: Any) -> str | None:
+def validation_error(message: Any) -> str | None:
     """Why FCM would call this message an invalid argument."""
     data = fields.part(message, "data") or {}
     life = re.fullmatch(r"([0-9]{1,9})s", fields.text(message, "android", "ttl") or "0s")
@@ -72,7 +72,7 @@ class FakeFcm(FakeHttpProvider):
         }
         self.refuse_first(faults, token)
         bad_token = not re.fullmatch(r"[\w:.-]+", token) and "The registration token is not valid"
-        if why := bad_token or flaw_in(message):
+        if why := bad_token or validation_error(message):
             raise Refused(self.error(400, "INVALID_ARGUMENT", why), token)
         name = f"projects/sandbox/messages/{secrets.token_hex(8)}"
         return self.capture(token, message_id=name, payload=request.json(), **shown(message))

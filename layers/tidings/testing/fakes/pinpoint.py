@@ -24,7 +24,7 @@ class FakePinpoint(FakeAwsProvider):
         content = fields.parsed(raw)
         if channel == "GCM":
             message = fields.part(content, "fcmV1Message", "message")
-            parts, invalid = fcm.shown(message), message is None or bool(fcm.flaw_in(message))
+            parts, invalid = fcm.shown(message), message is None or bool(fcm.validation_error(message))
         else:
             alert = fields.part(content, "aps", "alert")
             parts = {"subject": fields.part(alert, "title"), "text": fields.part(alert, "body")}

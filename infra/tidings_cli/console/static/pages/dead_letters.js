@@ -43,7 +43,7 @@ export function deadLettersPage({ query, overview, signal }) {
   return [
     heading(
       "Dead letters",
-      "Mend the cause first. A redrive then gives each message a fresh set of attempts.",
+      "Fix the cause first. A redrive then gives each message a fresh set of attempts.",
     ),
     lanes,
     detail,

@@ -40,7 +40,7 @@ const flaws = (tone, name, list) =>
 
 export function drawPreview(section, { fields, errors, warnings }) {
   return [
-    flaws("bad", "Mend this before publishing", errors),
+    flaws("bad", "Fix this before publishing", errors),
     h("div.stack", { "data-key": section }, fields ? SHOWN[section](fields) : empty("Nothing to show yet")),
     flaws("warn", "Worth a look", warnings),
   ];

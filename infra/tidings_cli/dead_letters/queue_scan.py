@@ -18,7 +18,7 @@ _SPARE_NEWCOMERS = 1000
 
 
 @dataclass(frozen=True)
-class Letter:
+class DlqMessage:
     id: str
     handle: str
     body: str
@@ -26,7 +26,7 @@ class Letter:
     attributes: dict[str, str]
 
 
-class Walk:
+class QueueScan:
     """A context manager. On exit, messages that were received and not deleted become visible again."""
 
     def __init__(self, sqs: Any, url: str, runtime: Runtime) -> None:
@@ -52,7 +52,7 @@ class Walk:
         """Waits until the cutoff, so that a message sent afterwards is skipped if it returns to the DLQ."""
         self._runtime.sleep(self._began + 1 - self._runtime.now())
 
-    def batches(self) -> Iterator[list[Letter]]:
+    def batches(self) -> Iterator[list[DlqMessage]]:
         found = newcomers = fruitless = 0
         # The limit on newcomers ends a walk over a queue that fills faster than it is read.
         while newcomers <= 2 * self.expected + _SPARE_NEWCOMERS:
@@ -74,14 +74,14 @@ class Walk:
                 if fruitless >= _FRUITLESS_RECEIVES:
                     return
 
-    def delete(self, letters: Sequence[Letter]) -> None:
+    def delete(self, letters: Sequence[DlqMessage]) -> None:
         """A message that SQS fails to delete stays for a later redrive, as a harmless duplicate."""
         kept = self._each(self._sqs.delete_message_batch, [letter.handle for letter in letters])
         for letter in letters:
             if letter.handle not in kept:
                 del self._held[letter.id]
 
-    def _receive(self) -> list[Letter]:
+    def _receive(self) -> list[DlqMessage]:
         # A visibility timeout that grows over the walk keeps repeat receives proportional to queue size,
         # and still frees the messages soon after a short walk is killed.
         hold = min(_SHORTEST_HOLD + 2 * (self._runtime.now() - self._began), _LONGEST_HOLD)
@@ -94,7 +94,7 @@ class Walk:
             MessageAttributeNames=["All"],
         )
         return [
-            Letter(
+            DlqMessage(
                 each["MessageId"],
                 each["ReceiptHandle"],
                 each["Body"],
