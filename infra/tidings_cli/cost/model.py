@@ -8,7 +8,7 @@ from tidings.config.providers import Tracking
 from tidings.core.channel import Channel
 from tidings.core.time import HOUR, MINUTE
 from tidings.core.values import Priority
-from tidings.notifications.job import life
+from tidings.notifications.job import default_lifetime
 from tidings.scheduler.dlq_metrics import counted_queues
 from tidings_cdk.alarms import alarms_of
 from tidings_cdk.sizes import MEMORY_MB, queue_sizes
@@ -54,7 +54,7 @@ def _priced(amounts: Mapping[Charge, float], times: float = 1) -> Bill:
 
 def _handling(use: Use, config: Config) -> dict[Charge, float]:
     seconds = use.seconds + use.cpu_seconds * max(_MEMORY_OF_A_CORE / MEMORY_MB - 1, 0)
-    months_kept = (life(Priority.TRANSACTIONAL) + config.retention) / MONTH
+    months_kept = (default_lifetime(Priority.TRANSACTIONAL) + config.retention) / MONTH
     return {
         # Each message is sent alone, and each batch is received and then deleted.
         Charge.QUEUE_REQUESTS: use.messages + 2 * use.invocations if use.messages else 0,

@@ -53,8 +53,10 @@ class Channel(str, metaclass=_Enumerable):
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: type, handler: GetCoreSchemaHandler) -> CoreSchema:
-        members = list(_DEFINED.values())
-        return core_schema.enum_schema(cls, members, sub_type="str", missing=cls._find, ref="Channel")
+        members = core_schema.enum_schema(cls, list(_DEFINED.values()), sub_type="str")
+        return core_schema.no_info_before_validator_function(
+            lambda name: cls._find(name) or name, members, ref="Channel"
+        )
 
 
 Channel.EMAIL = Channel.define("EMAIL")
