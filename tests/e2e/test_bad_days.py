@@ -131,7 +131,7 @@ def test_a_worker_killed_just_before_the_call_loses_nothing(shop):
     booked, _ = shop.system.ports.limiter_store.lease(key, earliest=now, latest=now + 9, span=3, circuit="")
     assert booked
     shop.put(request)
-    rows = shop.system.deliveries.deliveries
+    rows = shop.system.deliveries.rows
     eventually(lambda: [row for row in rows(request["notificationId"]) if row.claimed], every=0.02)
 
     kill(shop, "sms-critical")
