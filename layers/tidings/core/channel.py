@@ -18,9 +18,9 @@ class _Enumerable(type):
         return name in _DEFINED
 
 
+# Works as a string enum that is read in any letter case, except that `define` can add members.
+# It has no docstring, which would show in the OpenAPI document.
 class Channel(str, metaclass=_Enumerable):
-    """Works as a string enum that is read in any letter case, except that `define` can add members."""
-
     EMAIL: ClassVar["Channel"]
     SMS: ClassVar["Channel"]
     PUSH: ClassVar["Channel"]
