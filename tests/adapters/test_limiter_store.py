@@ -12,12 +12,12 @@ from tidings.ratelimit.ports import LimiterItem
 NOW = 1_800_000_000.0
 
 
-def lease(items, at=0.0, *, horizon=0.5, circuit="", key="gate"):
+def lease(items, at=0.0, *, horizon=0.5, circuit="", key="key"):
     return items.lease(key, earliest=NOW + at, latest=NOW + at + horizon, span=0.25, circuit=circuit)
 
 
 def test_an_item_that_was_never_written_is_free_and_closed(limiter_store):
-    assert limiter_store().read("gate") == LimiterItem(0, "")
+    assert limiter_store().read("key") == LimiterItem(0, "")
 
 
 @pytest.mark.parametrize("processes", [1, 4])
@@ -60,7 +60,7 @@ def test_each_key_has_its_own_time(limiter_store):
 
 def test_a_lease_is_refused_to_one_who_has_not_seen_the_circuit(limiter_store):
     items = limiter_store()
-    items.swap_circuit("gate", old="", new="open")
+    items.swap_circuit("key", old="", new="open")
 
     assert lease(items) == (False, LimiterItem(0, "open"))
     assert lease(items, circuit="open") == (True, LimiterItem(NOW + 0.25, "open"))
@@ -70,9 +70,9 @@ def test_the_circuit_changes_only_from_what_the_writer_saw_and_keeps_the_time(li
     items = limiter_store()
     lease(items)
 
-    assert items.swap_circuit("gate", old="", new="open") == LimiterItem(NOW + 0.25, "open")
-    assert items.swap_circuit("gate", old="", new="paused") == LimiterItem(NOW + 0.25, "open")
-    assert items.swap_circuit("gate", old="open", new="") == items.read("gate") == LimiterItem(NOW + 0.25)
+    assert items.swap_circuit("key", old="", new="open") == LimiterItem(NOW + 0.25, "open")
+    assert items.swap_circuit("key", old="", new="paused") == LimiterItem(NOW + 0.25, "open")
+    assert items.swap_circuit("key", old="open", new="") == items.read("key") == LimiterItem(NOW + 0.25)
     assert lease(items) == (True, LimiterItem(NOW + 0.5))
 
 
@@ -83,9 +83,9 @@ def test_racing_workers_never_get_the_same_time(limiter_store):
 
 
 def test_one_of_many_racing_workers_wins_the_probe(limiter_store):
-    answers = race(lambda name: limiter_store().swap_circuit("gate", old="", new=name), list("abcdefgh"))
+    answers = race(lambda name: limiter_store().swap_circuit("key", old="", new=name), list("abcdefgh"))
 
-    assert {item.circuit for item in answers} == {limiter_store().read("gate").circuit} != {""}
+    assert {item.circuit for item in answers} == {limiter_store().read("key").circuit} != {""}
 
 
 @pytest.mark.parametrize(

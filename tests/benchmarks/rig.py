@@ -214,7 +214,7 @@ class Rig:
         return users
 
     def project(self, kind, rate=AMPLE_RATE, **settings):
-        """The starter project with this one provider, whose gate no other benchmark shares."""
+        """The starter project with this one provider, whose rate no other benchmark shares."""
         provider = {"name": f"{kind[:3]}{next(self._numbers)}", "type": kind, "rate": rate, **settings}
         config = Config.parse(self.starter.config.dump() | {"providers": [provider]})
         # The starter has no WhatsApp text.

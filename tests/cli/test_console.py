@@ -231,8 +231,8 @@ def test_a_waiting_delivery_names_the_paused_provider(console, world):
     ids=["plain", "dedupe", "digest"],
 )
 def test_each_test_sends_the_draft_promptly_and_publishes_nothing(console, world, policy):
-    catalog = world.services.templates
-    live = catalog.get("ORDER")
+    template_store = world.services.templates
+    live = template_store.get("ORDER")
     for _ in range(2):
         sent = console.post(
             "template/test", name="ORDER", template=DRAFT | policy, channel="email", address="me@example.com"
@@ -241,8 +241,8 @@ def test_each_test_sends_the_draft_promptly_and_publishes_nothing(console, world
         world.run(10)
     calls = world.providers["ses"].calls
     assert [(call.address, call.content.subject) for call in calls] == [("me@example.com", "Draft 7")] * 2
-    catalog.forget("ORDER")
-    assert (catalog.names(), catalog.get("ORDER")) == (["ORDER"], live)
+    template_store.forget("ORDER")
+    assert (template_store.names(), template_store.get("ORDER")) == (["ORDER"], live)
 
 
 def test_a_test_obeys_the_suppression_list(console, world):

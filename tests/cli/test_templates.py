@@ -37,7 +37,7 @@ def run(folder, capsys):
 
 
 @pytest.fixture
-def catalog(folder, monkeypatch):
+def template_store(folder, monkeypatch):
     project = load_project(folder)
     made = TemplateStore(MemoryStore(), VirtualRuntime(), project.config, project.templates, project.layouts)
     monkeypatch.setattr(templates, "_templates", lambda *_: made)
@@ -93,15 +93,15 @@ def test_users_text_reaches_the_terminal_as_text(run):
     assert "[red]\\x1b[2J" in out
 
 
-def test_push_publishes_all_or_nothing_and_rollback_undoes_it(folder, run, catalog):
+def test_push_publishes_all_or_nothing_and_rollback_undoes_it(folder, run, template_store):
     otp, bad = folder / "templates/OTP.toml", folder / "templates/Z.toml"
     bad.write_text(BAD)
     assert run("push")[0] == 1
     bad.unlink()
     assert run("push", "--dry-run")[0] == 0
-    assert catalog.published("OTP") is None
+    assert template_store.published("OTP") is None
     run("push")
-    first = catalog.published("OTP")
+    first = template_store.published("OTP")
     otp.write_text(otp.read_text().replace("Shop", "Store"))
     assert "+sms.text = {{ code }} is your Store code" in run("push")[1]
     assert run("rollback", "OTP", "--json")[1]["version"] == first.version

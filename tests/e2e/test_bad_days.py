@@ -125,7 +125,7 @@ def kill(shop, lane):
 def test_a_worker_killed_just_before_the_call_loses_nothing(shop):
     shop.wait(shop.send(**otp(shop)), "DELIVERED")
     shop.sandbox.clear()
-    # With the rate limiter booked ahead, the worker, now warm, claims the delivery and then waits for its turn.
+    # With the rate booked ahead, the worker, now warm, claims the delivery and then waits for its turn.
     (key,) = limiter_keys(shop.system.config.provider("twilio"))
     request, now = otp(shop), time.time()
     booked, _ = shop.system.ports.limiter_store.lease(key, earliest=now, latest=now + 9, span=3, circuit="")

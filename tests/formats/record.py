@@ -33,11 +33,11 @@ def people(site):
 
 
 def templates(site):
-    catalog = site.services.templates
-    catalog.publish_layout("plain", "<main>{{ content }}</main>")
+    template_store = site.services.templates
+    template_store.publish_layout("plain", "<main>{{ content }}</main>")
     for subject in ("First", "Second"):
         email = {"subject": subject, "html": "<p>Hello</p>", "layout": "plain"}
-        catalog.publish("LATE", {"category": "orders", "email": email})
+        template_store.publish("LATE", {"category": "orders", "email": email})
 
 
 def finished(site):

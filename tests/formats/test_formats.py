@@ -158,12 +158,12 @@ def test_an_inbox_token_that_format_1_issued_opens_its_inbox_until_it_expires():
 
 
 def test_a_published_template_can_be_rolled_back_and_its_layout_used(site):
-    catalog = site.services.templates
+    template_store = site.services.templates
     email = {"subject": "Third", "html": "Hi", "layout": "plain"}
 
-    assert catalog.rollback("LATE").template.email.subject == "First"
+    assert template_store.rollback("LATE").template.email.subject == "First"
     assert "<main>" in json.dumps(
-        catalog.publish("LATE", {"category": "orders", "email": email}).template.dump()
+        template_store.publish("LATE", {"category": "orders", "email": email}).template.dump()
     )
 
 

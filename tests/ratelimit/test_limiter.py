@@ -1,4 +1,4 @@
-"""The gate of a provider that is fast enough to have several items."""
+"""The rate limiter of a provider that is fast enough to have several items."""
 
 from tests.support.world import PROVIDERS, World
 from tidings.channels.outcome import Unavailable

@@ -161,10 +161,10 @@ class Deployment:
             handle = opened(received, deadline)
 
             def succeeds(at):
-                verdict = handle(at)
-                if isinstance(verdict, Retry) and batch[at].receives == received[at].receives:
-                    self.queues[queue].hide(batch[at], verdict.delay)
-                return not isinstance(verdict, Retry)
+                result = handle(at)
+                if isinstance(result, Retry) and batch[at].receives == received[at].receives:
+                    self.queues[queue].hide(batch[at], result.delay)
+                return not isinstance(result, Retry)
 
             done = self.clock.each(partial(surviving, succeeds), received)
             services.flush()

@@ -163,20 +163,20 @@ class World:
         message.visible_at = self.now + 60
         try:
             if queue == ROUTER:
-                verdict = self.services.router.handle(received)
+                result = self.services.router.handle(received)
             elif queue == SWEEPER:
-                verdict = self.services.sweeper.drain(message.body)
+                result = self.services.sweeper.drain(message.body)
             else:
                 size = sizing(self._lanes[queue], self.config)
                 message.visible_at = self.now + size.visibility
-                verdict = (
+                result = (
                     self._workers[queue].open({"m": received}, deadline=self.now + size.timeout).handle("m")
                 )
         except Killed:
             return None
         self.services.flush()
-        if isinstance(verdict, Retry):
-            message.visible_at = self.now + verdict.delay
+        if isinstance(result, Retry):
+            message.visible_at = self.now + result.delay
         else:
             self.queues.messages[queue].remove(message)
         return None

@@ -28,13 +28,13 @@ def catalog_of(store=None, runtime=None):
 
 
 def test_rollbacks_walk_back_to_the_bundled_template():
-    catalog = catalog_of()
-    first, *_ = [catalog.publish("T", saying(text)) for text in ("a", "b", "b", "c")]
-    assert [catalog.rollback("T").template.sms.text for _ in range(3)] == ["b", "a", "bundled"]
+    template_store = catalog_of()
+    first, *_ = [template_store.publish("T", saying(text)) for text in ("a", "b", "b", "c")]
+    assert [template_store.rollback("T").template.sms.text for _ in range(3)] == ["b", "a", "bundled"]
     with pytest.raises(Invalid, match="no published version"):
-        catalog.rollback("T")
-    assert catalog.rollback("T", first.version) == catalog.get("T") == first
-    assert [one.version for one in catalog.versions("T") if one.live] == [first.version]
+        template_store.rollback("T")
+    assert template_store.rollback("T", first.version) == template_store.get("T") == first
+    assert [one.version for one in template_store.versions("T") if one.live] == [first.version]
 
 
 def test_another_process_sees_a_change_in_20_seconds_and_a_new_template_in_2():
@@ -60,14 +60,14 @@ def test_fifty_threads_make_one_read():
 
 
 def test_a_json_body_may_use_camel_case_and_name_a_layout():
-    catalog = catalog_of()
+    template_store = catalog_of()
     email = {"subject": "s", "html": "Hi", "layout": "default"}
     body = {"category": "orders", "onUnknown": "HOLD", "email": email, "inApp": {"title": "t"}}
-    published = catalog.publish("T", body)
+    published = template_store.publish("T", body)
     assert published.template.email.html == "<main>Hi</main>"
-    assert catalog.publish("T", published.template.as_json()) == published
-    catalog.publish_layout("default", "<b>{{ content }}</b>")
-    assert catalog.publish("T", body).template.email.html == "<b>Hi</b>"
+    assert template_store.publish("T", published.template.as_json()) == published
+    template_store.publish_layout("default", "<b>{{ content }}</b>")
+    assert template_store.publish("T", body).template.email.html == "<b>Hi</b>"
 
 
 @pytest.mark.parametrize(
@@ -86,11 +86,11 @@ def test_a_json_body_may_use_camel_case_and_name_a_layout():
     ],
 )
 def test_a_bad_template_is_not_published(extra, cause):
-    catalog = catalog_of()
+    template_store = catalog_of()
     with pytest.raises(Invalid) as caught:
-        catalog.publish("T", saying("a") | extra)
+        template_store.publish("T", saying("a") | extra)
     assert cause in str(caught.value)
-    assert catalog.published("T") is None
+    assert template_store.published("T") is None
 
 
 def test_a_variable_that_is_tested_or_has_a_default_need_not_be_in_the_sample():
@@ -123,9 +123,9 @@ def test_a_worker_renews_a_template_in_its_batchs_own_read():
 
 
 def test_a_damaged_template_does_not_fail_the_batch_that_reads_it():
-    catalog = catalog_of()
-    key = catalog.stale_keys(["T"])["T"]
+    template_store = catalog_of()
+    key = template_store.stale_keys(["T"])["T"]
 
-    catalog.renew("T", Item(key, "v", '{"live": 1}'))
+    template_store.renew("T", Item(key, "v", '{"live": 1}'))
 
-    assert catalog.stale_keys(["T"]) == {"T": key}
+    assert template_store.stale_keys(["T"]) == {"T": key}

@@ -1,6 +1,7 @@
-"""A lane whose workers use the real gate and the real retry rules, and model the rest.
+"""A lane whose workers use the real rate limiter and the real retry rules, and model the rest.
 
-It follows `Errand` and `Call`, with two savings. A message's body is just the time of its request, and it
+It follows `DeliveryExecutor` and `SendAttempt`, with two savings.
+A message's body is just the time of its request, and it
 has a row only once an attempt has failed. The sends of one lease share a thread, unless any may go wrong.
 """
 
@@ -20,7 +21,7 @@ from tidings.notifications.target import Claim, OutcomeContext, Target
 from tidings.ratelimit.limiter import LATENESS, RateLimiter
 from tidings_cdk.sizes import queue_sizes
 
-# A message's CPU time on a function's share of a fast core. All is spent before the gate is asked.
+# A message's CPU time on a function's share of a fast core. All is spent before the limiter is asked.
 CPU_SECONDS = 0.012
 _ACCEPTED, _REFUSED = Accepted(), Unavailable("refused")
 

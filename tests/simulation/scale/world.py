@@ -1,4 +1,4 @@
-"""What a worker calls at full size: the gate's table, with DynamoDB's limits on one item, and a provider."""
+"""What a worker calls at full size: the limiter's table, with DynamoDB's limit on an item, and a provider."""
 
 import math
 from array import array
