@@ -22,7 +22,7 @@ PLATFORM = "aarch64-manylinux_2_34"
 # Lambda allows 250 MB for the layer and the functions' code together.
 _LARGEST_LAYER_MB = 245
 # Parts of `tidings` that run only on a developer's machine, and import what the layer lacks.
-_NOT_IN_LAYER = ("adapters/provider_packages.py", "testing/conformance.py", "testing/fakes")
+_NOT_IN_LAYER = ("adapters/provider_packages.py", "testing/conformance", "testing/fakes")
 
 
 class BuildError(ValueError):

@@ -6,7 +6,7 @@ from aws_cdk import Aws
 from aws_cdk import aws_iam as iam
 
 from tidings.config.providers import ProviderSettings
-from tidings.providers.registry import provider_spec
+from tidings.providers.registry import grants_of, provider_spec
 from tidings.providers.spec import Grant
 from tidings_cdk.policy import allow, arn
 
@@ -18,7 +18,7 @@ def sending_through(providers: Iterable[ProviderSettings]) -> Statements:
         statement
         for provider in providers
         for statement in [
-            *map(_statement, provider_spec(provider.type).grants(provider)),
+            *map(_statement, grants_of(provider)),
             *_reading_secret(provider),
         ]
     ]

@@ -19,7 +19,7 @@ from tidings.config.model import Config
 from tidings.core.parsing import Invalid
 from tidings.core.store import Index, Table
 from tidings.core.values import Priority, hashed
-from tidings.providers.registry import provider_spec
+from tidings.providers.registry import grants_of, provider_spec
 from tidings_cdk.assets import cache_folder
 from tidings_local.errors import LocalError
 
@@ -69,7 +69,7 @@ def _from_specs(config: Config) -> Iterator[str]:
             (
                 spec.channel,
                 spec.tracking,
-                spec.grants(provider),
+                grants_of(provider),
                 spec.publisher,
                 spec.external,
                 bool(spec.read_post),

@@ -42,7 +42,7 @@ def undeclared(paths, extra, *, nodes=ast.walk):
 
 
 def extra_for(path):
-    if path.parent.name == "testing" and path.name in ("conformance.py", "__init__.py"):
+    if path.parent.name == "conformance" or path.match("testing/__init__.py"):
         return "test"
     local = [ROOT / "infra", *(ROOT / "layers" / "tidings" / name for name in assets._NOT_IN_LAYER)]
     return "all" if any(map(path.is_relative_to, local)) else "runtime"

@@ -12,6 +12,8 @@ from tidings.adapters.project import load_config, load_for_deploy
 from tidings.config import provider_discovery
 from tidings.config.providers import provider_type
 from tidings.core.parsing import Invalid
+from tidings.providers.api import SecretModel, Token
+from tidings.providers.registry import grants_of
 
 MODULE = """
 from tidings.providers.api import Channel, Feature, ProviderSettings, ProviderSpec, Tracking
@@ -93,7 +95,7 @@ def test_a_package_from_git_that_is_listed_by_name_is_not_fetched_from_a_registr
     ("entry", "said"),
     [
         ("pigeon-post", "pigeon-post is not installed; run `pip install pigeon-post`"),
-        ("./my provider", "pigeon-post is not installed; run `pip install './my provider'`"),
+        ("./my provider", "pigeon-post is not installed; run `pip install -e './my provider'`"),
         ("./gone", "the package ./gone is missing"),
         (".", "the package . must be a wheel, or a folder whose pyproject.toml"),
         ("./tidings.toml", "the package ./tidings.toml must be a wheel"),
@@ -158,6 +160,36 @@ def test_a_package_that_is_not_listed_works_locally_but_is_not_deployed(install,
     assert load_config(project()).providers[0].type == "pigeon"
     with pytest.raises(Invalid, match=r"line 4.*pigeon-post; list that in provider_packages"):
         load_for_deploy(project())
+
+
+@pytest.mark.parametrize(
+    "table", ["[categories.orders]", '[[providers]]\nname = "a"\ntype = "sns"\nrate = 1']
+)
+def test_the_list_written_below_a_table_is_told_where_it_belongs(tmp_path, table):
+    (tmp_path / "tidings.toml").write_text(f'{table}\nprovider_packages = ["pigeon-post"]')
+
+    with pytest.raises(Invalid, match=r"provider_packages: .*move it above the first"):
+        load_config(tmp_path)
+
+
+@pytest.mark.parametrize("grants", ['[Grant("s3:PutObject")]', "1 / 0"])
+def test_a_mistake_in_a_packages_grants_names_it(install, project, grants):
+    install(
+        MODULE.replace("import ", "import Grant, ").replace("print,", f"print, grants=lambda _: {grants},")
+    )
+
+    with pytest.raises(Invalid, match="pigeon-post failed to list its grants"):
+        grants_of(load_config(project("pigeon-post")).providers[0])
+
+
+def test_a_secrets_model_never_shows_its_values():
+    class Secret(SecretModel):
+        password: Token | None = None
+
+    secret = Secret.read('{"password": "hunter2"}')
+
+    assert secret.password == "hunter2"
+    assert "hunter2" not in f"{secret} {secret!r}"
 
 
 def test_a_broken_package_that_the_project_does_not_use_stops_nothing(install, project):

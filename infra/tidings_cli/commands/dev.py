@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from tidings.adapters.project import load_project
+from tidings.adapters.project import layer_requirements, load_project
+from tidings.core.parsing import Invalid
 from tidings_cli.connection import NullTelemetry
 from tidings_cli.console import serving
 from tidings_cli.options import HERE, EnvOption, ProjectOption
@@ -30,6 +31,10 @@ def dev(
 ) -> None:
     """Run the stack on this machine, with sandbox providers, until Ctrl-C. Nothing real is sent."""
     loaded = load_project(project, env)
+    try:
+        layer_requirements(loaded.config, project)
+    except Invalid as error:
+        note(f"This runs here, but cannot be deployed. {error}")
     for stop in _STOPS:
         signal.signal(stop, _interrupt_once)
     with suppress(KeyboardInterrupt), dev_lock(project):

@@ -46,7 +46,8 @@ def _checked(entry: str, folder: Path) -> str:
     wanted = _requirement(entry, folder)
     if canonicalize_name(wanted.name) == provider_discovery.OUR_PACKAGE:
         raise Invalid.at("", "tidings itself is always in the layer; remove it from the list")
-    advice = f"run `pip install {shlex.quote(entry)}`"
+    editable = "-e " if entry.startswith((".", "/")) and not entry.endswith(".whl") else ""
+    advice = f"run `pip install {editable}{shlex.quote(entry)}`"
     try:
         installed = distribution(wanted.name)
     except PackageNotFoundError:

@@ -153,6 +153,22 @@ def _overlaid(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
+def _parsed(data: dict[str, Any]) -> Config:
+    """TOML puts a key into the table above it, so a top-level key at the end of the file is misplaced."""
+
+    def with_hint(error: FieldError) -> FieldError:
+        table, _, key = error.field.rpartition(".")
+        # A plain word such as `region` may have been meant for that table.
+        if table and "_" in key and key in Config.model_fields and "not a known key" in error.message:
+            return FieldError(error.field, "is not a known key here; move it above the first [table]")
+        return error
+
+    try:
+        return Config.parse(data)
+    except Invalid as error:
+        raise type(error)(*map(with_hint, error.errors)) from None
+
+
 def parse_config(data: dict[str, Any], env: str | None = None) -> Config:
     """The config of one environment: its tables merge with the top level's, and its lists replace them.
 
@@ -162,7 +178,7 @@ def parse_config(data: dict[str, Any], env: str | None = None) -> Config:
     sections = data.get("env", {})
     if not isinstance(sections, dict) or not all(isinstance(item, dict) for item in sections.values()):
         raise Invalid.at("env", "must hold tables, such as [env.staging]")
-    configs: dict[str | None, Config] = {None: Config.parse(base)}
+    configs: dict[str | None, Config] = {None: _parsed(base)}
     for name, section in sections.items():
         try:
             configs[name] = Config.parse(_overlaid(base, {"name": f"{configs[None].name}-{name}", **section}))

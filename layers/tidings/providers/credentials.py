@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated, Generic, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
 from tidings.adapters.secrets import SecretUnavailable
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 
 # Safe to use in an HTTP header.
-Token = Annotated[str, Shape(r"^[!-~]+$", "ASCII text with no spaces, and not empty"), Field(repr=False)]
+Token = Annotated[str, Shape(r"^[!-~]+$", "ASCII text with no spaces, and not empty")]
 
 
 class SecretModel(BaseModel):
@@ -27,6 +27,9 @@ class SecretModel(BaseModel):
         arbitrary_types_allowed=True,
         hide_input_in_errors=True,
     )
+
+    def __repr_args__(self) -> tuple[()]:
+        return ()
 
     @classmethod
     def read(cls, text: str) -> Self:

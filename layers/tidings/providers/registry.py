@@ -7,7 +7,7 @@ from tidings.config import provider_discovery
 from tidings.config.providers import ProviderSettings, provider_type
 from tidings.delivery.ports import Provider
 from tidings.providers.context import Context
-from tidings.providers.spec import ProviderSpec
+from tidings.providers.spec import Grant, ProviderSpec
 
 
 def provider_spec(name: str) -> ProviderSpec:
@@ -32,3 +32,12 @@ def check_secret(settings: ProviderSettings, text: str) -> None:
     """Raises `Invalid`, which quotes no value, unless the provider can use this text as its secret."""
     if model := resolved(provider_spec(settings.type).secret):
         model.read(text)
+
+
+def grants_of(settings: ProviderSettings) -> list[Grant]:
+    spec = provider_spec(settings.type)
+    try:
+        return list(spec.grants(settings))
+    except Exception as error:  # Another package's code can raise anything.
+        problem = f"failed to list its grants: {type(error).__name__}: {error}"
+        raise provider_discovery.package_error(settings.type, problem) from error

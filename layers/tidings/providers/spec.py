@@ -24,6 +24,11 @@ class Grant:
     resources: tuple[str, ...] = ("*",)
     all_except: bool = False  # Allows every resource but these.
 
+    def __post_init__(self) -> None:
+        for part in (self.actions, self.resources):
+            if isinstance(part, str) or not part:
+                raise TypeError("a Grant's actions and resources must each be a tuple of one or more strings")
+
 
 def own_arn(service: str, resource: str, *, region: str | None = None) -> str:
     """For a `Grant`: the ARN of something in the stack's account."""

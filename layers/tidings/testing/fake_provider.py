@@ -215,7 +215,7 @@ class FakeHttpProvider(FakeProvider):
         """Refuses with the first status and code whose condition holds."""
         for (status, code), found in faults.items():
             if found:
-                raise Refused(self.error(status, code), address)
+                raise Refused(self.error(status, code, ""), address)
 
     def respond(self, request: Request) -> Reply | None:
         try:
@@ -236,4 +236,4 @@ class FakeHttpProvider(FakeProvider):
             reply = self.error(fault.status or 429, fault.code or self.throttle_code, "Rate exceeded")
             return replace(reply, headers={**reply.headers, "retry-after": str(fault.retry_after)})
         status = fault.status or 503
-        return self.error(status, fault.code or (self.down_code if status == 503 else self.broken_code))
+        return self.error(status, fault.code or (self.down_code if status == 503 else self.broken_code), "")

@@ -55,7 +55,7 @@ class Sandbox:
         self._stack.close()
 
     def endpoint(self, name: str) -> str:
-        return self._fake(name).endpoint
+        return self.fake(name).endpoint
 
     def secrets(self) -> dict[str, str]:
         """The text of each secret that the providers name, by its id."""
@@ -78,12 +78,12 @@ class Sandbox:
 
     def connections(self, provider: str) -> int:
         """How many have been opened to it."""
-        return self._fake(provider).listener.connections
+        return self.fake(provider).listener.connections
 
     def fail(self, provider: str, mode: Mode, **options: Any) -> None:
         """Adds a fault, with the options of `Fault`. The oldest one that fits a call applies to it."""
         options = {to_camel(name): value for name, value in options.items() if value is not None}
-        self._fake(provider).fail(Fault.parse({"provider": provider, "mode": mode, **options}))
+        self.fake(provider).fail(Fault.parse({"provider": provider, "mode": mode, **options}))
 
     def faults(self, provider: str | None = None) -> list[Fault]:
         return [fault for fake in self._chosen(provider) for fault in fake.faults()]
@@ -94,7 +94,7 @@ class Sandbox:
 
     def hang_up(self, provider: str) -> None:
         """Closes its open connections, as a provider does while a function is frozen."""
-        self._fake(provider).listener.hang_up()
+        self.fake(provider).listener.hang_up()
 
     def clear(self) -> None:
         """Resets the sandbox: no messages, calls, faults or callbacks, and receipts set to `auto`."""
@@ -105,28 +105,28 @@ class Sandbox:
 
     def on_call(self, provider: str, callback: Callable[[Captured], None] | None) -> None:
         """Runs when a well-formed send arrives, before it is kept or answered."""
-        self._fake(provider).on_call = callback
+        self.fake(provider).on_call = callback
 
     def receipts(self, provider: str, timing: Timing) -> None:
         """`auto`: just after the answer. `early`: before it. `off`: only by `send_receipt`."""
-        self._fake(provider).timing = timing
+        self.fake(provider).timing = timing
 
     def send_receipt(self, message: Captured, kind: ReceiptKind) -> None:
         """Returns once the receipt has been delivered."""
-        self._fake(message.provider).send_receipt(message, kind)
+        self.fake(message.provider).send_receipt(message, kind)
 
     def inbound(self, provider: str, address: str, text: str) -> None:
         """A person's reply, such as STOP or START."""
-        self._fake(provider).inbound(address, text)
+        self.fake(provider).inbound(address, text)
 
     def flush(self) -> None:
         """Waits until the pending automatic receipts have been sent."""
         self._shared.receipt_sender.flush()
 
-    def _fake(self, name: str) -> FakeProvider:
+    def fake(self, name: str) -> FakeProvider:
         if name not in self._fakes:
             raise Invalid.at("provider", f"has no sandbox{did_you_mean(name, self._fakes)}")
         return self._fakes[name]
 
     def _chosen(self, name: str | None) -> list[FakeProvider]:
-        return list(self._fakes.values()) if name is None else [self._fake(name)]
+        return list(self._fakes.values()) if name is None else [self.fake(name)]

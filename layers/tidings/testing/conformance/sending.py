@@ -1,72 +1,25 @@
-"""The tests that every provider must pass. Needs pytest."""
+"""One attempt for each send, and an outcome that never claims more than is known."""
 
 import json
 import logging
 import time
-from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, ClassVar
 
 import pytest
 
 from tidings.channels.message import File
 from tidings.channels.outcome import Accepted, DeadToken, Rejected, Throttled, Unavailable, Unknown
-from tidings.channels.receipt import Cause, Receipt, ReceiptStatus
-from tidings.config.providers import Feature, Tracking
+from tidings.channels.receipt import Cause
+from tidings.config.providers import Feature
 from tidings.core.channel import Channel
-from tidings.core.parsing import Invalid
 from tidings.core.status import Reason
-from tidings.providers import registry
-from tidings.providers.feedback import from_webhook
 from tidings.providers.idle import LONGEST_IDLE
-from tidings.providers.webhook import BadSignature, NoWebhook
+from tidings.testing.conformance.base import Suite
 from tidings.testing.harness import TEXT, ProviderHarness
+from tidings.testing.http import Reply
 
 
-class ProviderConformance:
-    """Subclass it as `Test…` and set `table`. The other attributes describe the vendor."""
-
-    # Its `[[providers]]` table.
-    table: ClassVar[Mapping[str, Any]]
-    # The key of its secret that the vendor checks at each send.
-    credential: ClassVar[str] = "apiKey"
-    # Keys of its secret that may hold any text.
-    free_text: ClassVar[Collection[str]] = ()
-    # False for a protocol with no 500 and no Retry-After.
-    over_http: ClassVar[bool] = True
-    # True if the vendor's refusal of an address proves that it can never work.
-    rejection_is_final: ClassVar[bool] = False
-    # False if a send has nowhere to put `message.ref`.
-    carries_ref: ClassVar[bool] = True
-    # False if receipts name a message by another id than the answer to its send.
-    same_id_in_receipts: ClassVar[bool] = True
-    # True if a webhook's signature is in its body, not in a header or the query.
-    signature_in_body: ClassVar[bool] = False
-
-    @pytest.fixture(scope="class")
-    @classmethod
-    def running_harness(cls) -> Iterator[ProviderHarness]:
-        with ProviderHarness(cls.table) as harness:
-            yield harness
-
-    @pytest.fixture
-    def harness(self, running_harness: ProviderHarness) -> ProviderHarness:
-        running_harness.reset()
-        return running_harness
-
-    @pytest.fixture
-    def name(self) -> str:
-        return str(self.table["name"])
-
-    @pytest.fixture
-    def secret_id(self) -> str:
-        return str(self.table.get("secret") or pytest.skip("it has no secret"))
-
-    @pytest.fixture
-    def tracking(self, harness: ProviderHarness, name: str) -> Tracking:
-        tracking = harness.settings(name).tracking
-        return tracking if tracking in (Tracking.OUR_ID, Tracking.THEIR_ID) else pytest.skip("no receipts")
-
+class Sending(Suite):
     def test_a_message_arrives_once_and_whole(self, harness: ProviderHarness, name: str) -> None:
         sent = harness.message(name)
 
@@ -192,90 +145,40 @@ class ProviderConformance:
         assert isinstance(provider.send(harness.message(name, ref="ref-2")), Accepted)
         assert harness.sandbox.connections(name) > before
 
-    def test_no_address_or_content_is_logged(
-        self, harness: ProviderHarness, name: str, caplog: pytest.LogCaptureFixture
+    def test_no_address_content_or_secret_is_logged(
+        self,
+        harness: ProviderHarness,
+        name: str,
+        caplog: pytest.LogCaptureFixture,
+        capsys: pytest.CaptureFixture[str],
     ) -> None:
         caplog.set_level(logging.INFO)
         provider, sent = harness.build(name), harness.message(name)
         harness.sandbox.fail(name, "reject", times=1)
+        for status in (400, 401, 500, 503):
+            harness.sandbox.fail(name, "down", status=status, times=1)
+        harness.sandbox.fail(name, "throttle", times=1)
 
-        said = repr([provider.send(sent), provider.send(sent)]) + caplog.text
+        outcomes = [provider.send(sent) for _ in range(7)]
 
+        said = repr(outcomes) + caplog.text + "".join(capsys.readouterr())
+        assert isinstance(outcomes[-1], Accepted)
         assert sent.address not in said
         assert "Dell" not in said
+        values = [value for text in harness.secrets.values() for value in json.loads(text).values()]
+        assert [value for value in values if len(value) >= 16 and value in said] == []
 
-    def test_a_receipt_finds_its_way_back_to_the_send(
-        self, harness: ProviderHarness, name: str, tracking: Tracking
+    @pytest.mark.parametrize("body", [b"<html>\xff", b"[]", b"{}"])
+    def test_an_answer_that_cannot_be_read_is_judged_by_its_status(
+        self, harness: ProviderHarness, name: str, body: bytes, monkeypatch: pytest.MonkeyPatch
     ) -> None:
-        harness.sandbox.receipts(name, "early")
+        if not self.over_http:
+            pytest.skip("it does not use HTTP")
+        provider, fake = harness.build(name), harness.sandbox.fake(name)
+        provider.send(harness.message(name))
+        monkeypatch.setattr(fake, "accepted", lambda message: Reply(200, body))
+        monkeypatch.setattr(fake, "error", lambda status, code, text: Reply(status, body))
 
-        outcome = harness.build(name).send(harness.message(name))
-
-        [receipt] = [one for one in _receipts(harness) if one.report is ReceiptStatus.DELIVERED]
-        assert receipt.channel is harness.settings(name).channel
-        if tracking is Tracking.OUR_ID:
-            assert receipt.ref == "ref-1"
-        if self.same_id_in_receipts:
-            assert outcome == Accepted(receipt.message_id)
-
-    @pytest.mark.usefixtures("tracking")
-    def test_a_passing_failure_is_undelivered_and_keeps_the_address(
-        self, harness: ProviderHarness, name: str
-    ) -> None:
-        harness.sandbox.send_receipt(harness.deliver(name), "failed")
-
-        assert [(one.report, one.suppress) for one in _receipts(harness)] == [
-            (ReceiptStatus.UNDELIVERED, None)
-        ]
-
-    @pytest.mark.usefixtures("tracking")
-    def test_a_post_that_is_not_authenticated_is_refused(self, harness: ProviderHarness, name: str) -> None:
-        harness.sandbox.send_receipt(harness.deliver(name), "delivered")
-        bodies = [b"{}"] + [post["body"] for post in harness.posts if not self.signature_in_body]
-
-        for body in bodies:
-            with pytest.raises((BadSignature, NoWebhook)):
-                from_webhook(harness.settings(name), harness.context, query="", headers={}, body=body)
-
-    def test_a_missing_or_malformed_secret_is_picked_up_once_fixed(
-        self, harness: ProviderHarness, name: str, secret_id: str
-    ) -> None:
-        good = harness.secrets.pop(secret_id)
-        provider = harness.build(name)
-
-        assert provider.send(harness.message(name)) == Unavailable("secret_unavailable")
-        for bad in ("", "hunter2", "[]", "{}"):
-            harness.secrets[secret_id] = bad
-            assert provider.send(harness.message(name)) == Unavailable("secret_malformed")
-        harness.secrets[secret_id] = good
-        assert isinstance(provider.send(harness.message(name)), Accepted)
-
-    def test_wrong_credentials_blame_no_recipient_and_a_rotation_fixes_them(
-        self, harness: ProviderHarness, name: str, secret_id: str
-    ) -> None:
-        good = harness.secrets[secret_id]
-        assert self.credential in json.loads(good), "set `credential` to a key of the secret"
-        harness.secrets[secret_id] = json.dumps(json.loads(good) | {self.credential: "wrong"})
-        provider = harness.build(name)
-
-        assert isinstance(provider.send(harness.message(name)), Unavailable)
-        assert not harness.sandbox.received(name)
-        harness.secrets[secret_id] = good
-        assert isinstance(provider.send(harness.message(name)), Accepted)
-
-    def test_a_secret_is_checked_without_being_quoted(
-        self, harness: ProviderHarness, name: str, secret_id: str
-    ) -> None:
-        settings, secret = harness.settings(name), json.loads(harness.secrets[secret_id])
-        registry.check_secret(settings, "\ufeff" + json.dumps(secret, indent=2).replace("\n", "\r\n"))
-
-        for key in secret.keys() - set(self.free_text):
-            with pytest.raises(Invalid, match=key) as refusal:
-                registry.check_secret(settings, json.dumps(secret | {key: "hunter2 é"}))
-            assert "hunter2" not in str(refusal.value)
-
-
-def _receipts(harness: ProviderHarness) -> list[Receipt]:
-    receipts = [one for one in harness.feedback if isinstance(one, Receipt)]
-    assert receipts == harness.feedback, "a delivery report must not be read as a STOP or a START"
-    return receipts
+        assert isinstance(provider.send(harness.message(name)), Accepted | Unknown)
+        harness.sandbox.fail(name, "down", status=502)
+        assert isinstance(provider.send(harness.message(name)), Unknown)

@@ -1,0 +1,9 @@
+"""The tests that every provider must pass. Needs pytest."""
+
+from tidings.testing.conformance.receipts import Receipts
+from tidings.testing.conformance.secrets import Secrets
+from tidings.testing.conformance.sending import Sending
+
+
+class ProviderConformance(Sending, Receipts, Secrets):
+    """Subclass it as `Test…` and set `table`. The other attributes of `Suite` describe the vendor."""
