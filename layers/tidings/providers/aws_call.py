@@ -65,5 +65,6 @@ def attempt(
         return Rejected("ParamValidationError")
     except _NOT_SENT as error:
         return Unavailable(type(error).__name__)
-    except (exceptions.BotoCoreError, ResponseParserError) as error:
+    # botocore's JSON parser raises the last two for a body that is not UTF-8, or is not an object.
+    except (exceptions.BotoCoreError, ResponseParserError, UnicodeDecodeError, AttributeError) as error:
         return Unknown(type(error).__name__)
