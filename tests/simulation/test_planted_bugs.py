@@ -50,7 +50,7 @@ def a_send_does_not_wait_for_its_slot(patch):
 
 
 def a_stop_is_ignored(patch):
-    patch(Suppression, "against", lambda self, rules: None)
+    patch(Suppression, "blocking_cause", lambda self, rules: None)
 
 
 def a_cap_is_read_and_then_written_with_no_condition(patch):
