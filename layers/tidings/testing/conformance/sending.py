@@ -1,5 +1,6 @@
 """One attempt for each send, and an outcome that never claims more than is known."""
 
+import gc
 import json
 import logging
 import time
@@ -83,6 +84,8 @@ class Sending(Suite):
     ) -> None:
         provider = harness.build(name, timeout=0.6)
         harness.sandbox.fail(name, "hang", times=1)
+        # The fake runs in this process, and a full collection of a large heap can outlast the time-out.
+        gc.collect()
         start = time.monotonic()
 
         assert isinstance(provider.send(harness.message(name)), Unknown)
