@@ -101,8 +101,8 @@ def _child(path, rows):
     campaigns.start(Definition.parse(definition | {"audience": {"csv": path}}))
 
     queued, wall, cpu = 0, time.perf_counter(), time.process_time()
-    while not (standing := campaigns.records.standing("sale")).all_fed:
-        assert not standing.switch.why, standing.switch.why
+    while not (snapshot := campaigns.records.snapshot("sale")).all_fed:
+        assert not snapshot.switch.why, snapshot.switch.why
         feeder.handle(queues.calls.popleft())
         queued += sum(queues.batches)
         queues.batches.clear()
