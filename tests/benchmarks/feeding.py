@@ -102,7 +102,7 @@ def _child(path, rows):
 
     queued, wall, cpu = 0, time.perf_counter(), time.process_time()
     while not (snapshot := campaigns.records.snapshot("sale")).all_fed:
-        assert not snapshot.switch.why, snapshot.switch.why
+        assert not snapshot.control.why, snapshot.control.why
         feeder.handle(queues.calls.popleft())
         queued += sum(queues.batches)
         queues.batches.clear()
