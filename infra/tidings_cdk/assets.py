@@ -6,6 +6,7 @@ import subprocess
 import sys
 import zipfile
 from collections.abc import Sequence
+from functools import cache
 from importlib.resources import as_file, files
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -80,6 +81,7 @@ def write_layer(
         )
 
 
+@cache
 def _pins() -> str:
     return files("tidings_cdk").joinpath("layer-requirements.txt").read_text(encoding="utf-8")
 

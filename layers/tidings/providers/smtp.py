@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import Field, StringConstraints
+from pydantic import StringConstraints
 
 from tidings.channels.message import Message
 from tidings.channels.outcome import Accepted, Outcome, Rejected, Throttled, Unavailable, Unknown
@@ -32,7 +32,6 @@ _Login = Annotated[
     str,
     StringConstraints(strip_whitespace=False),
     Shape(r"^[ -~]+$", "ASCII text, and not empty"),
-    Field(repr=False),
 ]
 
 

@@ -167,7 +167,7 @@ def check_template(template: Template, config: Config) -> Findings:
     parameters = sample_parameters(template)
     context = sample_context(template, config, parameters)
     _variable_findings(template, variables(parameters, context), found)
-    to_invalid = {each.field for each in found.errors}
+    reported = {each.field for each in found.errors}
     failures = []
     for name, window in (("dedupe", template.dedupe), ("digest", template.digest)):
         try:
@@ -187,5 +187,5 @@ def check_template(template: Template, config: Config) -> Findings:
             )
         except RenderError as error:
             failures.append(FieldError(error.field, error.reason))
-    found.errors += [each for each in failures if each.field not in to_invalid]
+    found.errors += [each for each in failures if each.field not in reported]
     return Findings(list(dict.fromkeys(found.errors)), list(dict.fromkeys(found.warnings)))
