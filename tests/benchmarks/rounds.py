@@ -1,8 +1,9 @@
 """Interleaved rounds, so that a slow spell falls on both sides, and the ratios that they give."""
 
 from functools import reduce
+from math import exp, log, sqrt
 from operator import add
-from statistics import quantiles
+from statistics import mean, quantiles, stdev
 from typing import NamedTuple
 
 WARM_UPS = 3
@@ -24,6 +25,12 @@ class Ratio(NamedTuple):
 
     def __str__(self):
         return f"**{self.value:.2f}×** ({self.low:.2f} to {self.high:.2f})"
+
+
+def least_ratio(ours, theirs):
+    """The geometric mean of the rounds' ratios, less two standard errors. Noise seldom puts it above 1."""
+    logs = [log(mine / other) for mine, other in zip(ours, theirs, strict=True)]
+    return exp(mean(logs) - 2 * stdev(logs) / sqrt(len(logs)))
 
 
 def interleaved(rounds, *runs, warm_ups=WARM_UPS):

@@ -15,12 +15,20 @@ from tests.benchmarks import quota, report, saved
 from tests.benchmarks.__main__ import _BACKGROUND, _MEANWHILE, ROWS, measure
 from tests.benchmarks.backlog import most_in_a_second
 from tests.benchmarks.result import Check, Row
-from tests.benchmarks.rounds import Ratio, interleaved
+from tests.benchmarks.rounds import Ratio, interleaved, least_ratio
 from tests.simulation.scale import core
 
 
 def test_a_ratio_is_of_the_totals_with_the_quartiles_of_its_rounds():
     assert Ratio.of([1, 2, 3, 4, 20], [1, 1, 1, 1, 2]) == (5, 2, 4)
+
+
+def test_a_gain_counts_only_if_noise_does_not_explain_it():
+    noisy = [0.8, 1.4]
+
+    assert least_ratio([1.1] * 4, [1] * 4) == pytest.approx(1.1)
+    assert Ratio.of(noisy * 2, [1] * 4).value > 1 > least_ratio(noisy * 2, [1] * 4)
+    assert least_ratio(noisy * 100, [1] * 200) > 1
 
 
 def test_rounds_leave_out_the_warm_up_and_change_who_goes_first():
