@@ -101,14 +101,16 @@ def _readable(options: dict[str, TyperOption], arguments: list[str], errors: lis
 
 
 def _bad_value(
-    parameter: TyperOption | TyperArgument, error: typer.BadParameter, *, given: bool
+    parameter: TyperOption | TyperArgument, error: typer.BadParameter, *, given: object
 ) -> FieldError:
     is_option = isinstance(parameter, TyperOption)
     name = parameter.opts[0] if is_option else parameter.display_name_raw
     choices = ", ".join(_choices(parameter))
-    if not given:
+    if given in (None, ()):
         return FieldError(name, "is required" + (f"; the choices are {choices}" if choices else ""))
     wanted = f"one of {choices}" if choices else _number(parameter)
+    if wanted and _number(parameter) and "," in str(given):
+        wanted += ", written without commas"
     return FieldError(name, f"must be {wanted}" if wanted else error.message)
 
 
@@ -132,7 +134,7 @@ class _Command(TyperCommand):
             try:
                 parameter.handle_parse_result(ctx, values, extra)
             except typer.BadParameter as error:
-                found = _bad_value(parameter, error, given=values.get(parameter.name) not in (None, ()))
+                found = _bad_value(parameter, error, given=values.get(parameter.name))
                 yield from [] if any(each.field == found.field for each in errors) else [found]
         # After an unknown option, a word that is left over may be its value.
         if extra and not errors:

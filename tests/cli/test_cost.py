@@ -234,13 +234,42 @@ def test_the_text_gives_the_total_and_says_what_is_left_out(cost):
         (["--in-app", 5], 1, "--in-app: the project has no IN_APP provider"),
         (["--email", -1], 2, "--email"),
         (["--email", "many"], 2, "--email"),
-        (["--workflow", "WELCOME"], 1, "such as WELCOME=50000"),
-        (["--workflow", "WELCOME=-1"], 1, "such as WELCOME=50000"),
+        (["--email", "1,000,000"], 2, "1,000,000,000,000, written without commas"),
+        (["--workflow", "WELCOME"], 2, "such as WELCOME=50000"),
+        (["--workflow", "WELCOME=-1"], 2, "such as WELCOME=50000"),
         (["--workflow", "WELCOME=1"], 1, 'no workflow "WELCOME"'),
     ],
 )
 def test_a_volume_that_cannot_be_priced_is_refused(cost, arguments, code, cause):
     assert cause in cost(*arguments, code=code)
+
+
+def test_each_mistake_gets_a_line(cost):
+    unknown = cost("--sms", 5, "--slack", 5, "--workflow", "NOPE=5", code=1)
+    unreadable = cost("--workflow", "A", "--workflow", "B=1,000", code=2)
+
+    assert all(each in unknown for each in ("no SMS provider", "no SLACK provider", 'no workflow "NOPE"'))
+    assert '"A" must be' in unreadable and '"B=1,000" must be' in unreadable
+
+
+def test_a_volume_that_the_rates_cannot_carry_is_priced_with_a_warning(cost):
+    most = int(14 * MONTH)
+    webhook = '[[providers]]\nname = "webhook"\ntype = "webhook"\nrate = 1\n'
+
+    assert f"--email: the rates in tidings.toml allow only {most:,} a month" in cost("--email", most + 1)
+    assert "allow only" not in cost("--email", most)
+    assert "allow only" not in cost("--email", most + 1, config=SES + SMTP)
+    assert "allow only" not in cost("--webhook", 10**10, config=webhook)
+
+
+def test_runs_whose_sends_are_not_in_the_volumes_are_priced_with_a_warning(capsys):
+    def text(*volumes):
+        with pytest.raises(SystemExit):
+            main(["cost", "--workflow", "ORDER_SHIPPED=1000", *volumes, "--project", str(ROOT)])
+        return capsys.readouterr().err
+
+    assert "2,000 send steps, and only 5 deliveries are priced" in text("--email", "5")
+    assert text("--email", "1000", "--in-app", "1000") == ""
 
 
 def test_the_endpoint_channels_are_priced_and_pay_once_for_the_lanes_that_they_share(cost):

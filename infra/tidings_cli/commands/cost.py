@@ -1,22 +1,24 @@
 """`tidings cost`."""
 
 import re
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 import typer
 
 from tidings.adapters.project import load_config, load_project
+from tidings.channels.registry import spec_of
 from tidings.config.model import Config
 from tidings.core.channel import Channel
-from tidings.core.parsing import Invalid, guess_or_choices
+from tidings.core.parsing import FieldError, Invalid, guess_or_choices
 from tidings.core.values import Priority
 from tidings_cli.cost import prices
 from tidings_cli.cost.figures import Figures
 from tidings_cli.cost.model import Bill, added, month
 from tidings_cli.cost.traffic import ENDPOINT_SECONDS, Arrival, Runs, Traffic
+from tidings_cli.failures import BadUsage
 from tidings_cli.options import HERE, EnvOption, JsonOption, ProjectOption
-from tidings_cli.output import print_json, print_table, say
+from tidings_cli.output import note, print_json, print_table, say
 
 _PARTS = {
     "idle": "Idle stack",
@@ -58,6 +60,7 @@ def cost(
     as_json: JsonOption = False,
 ) -> None:
     """Estimate a month's AWS bill for this project. Provider fees are not included."""
+    started = _started(workflow or [])
     config = load_config(project, env)
     volumes = {
         Channel.EMAIL: email,
@@ -69,12 +72,23 @@ def cost(
         Channel.TEAMS: teams,
         Channel.WEBHOOK: webhook,
     }
-    for channel, count in volumes.items():
-        if count and channel not in config.channels:
-            option = f"--{channel.lower().replace('_', '-')}"
-            raise Invalid.at(option, f"the project has no {channel} provider; add one to tidings.toml")
-    runs = _runs(workflow or [], project, env)
+    workflows = load_project(project, env).workflows if started else {}
+    errors = [
+        FieldError(_option(channel), f"the project has no {channel} provider; add one to tidings.toml")
+        for channel, count in volumes.items()
+        if count and channel not in config.channels
+    ]
+    errors += (
+        FieldError("--workflow", f'the project has no workflow "{name}"{guess_or_choices(name, workflows)}')
+        for name, _ in started
+        if name not in workflows
+    )
+    if errors:
+        raise Invalid.of(errors)
+    runs = [Runs([step.verb for step in workflows[name].workflow.steps], count) for name, count in started]
     traffic = Traffic(volumes, priority, receipts, runs, endpoints, endpoint_ms / 1000)
+    for warning in _warnings(config, traffic):
+        note(warning)
     figures = Figures.measured()
     months = {arrival: month(config, traffic, figures, arrival) for arrival in Arrival}
     if as_json:
@@ -104,18 +118,32 @@ def cost(
     return None
 
 
-def _runs(given: list[str], folder: Path, env: str | None) -> list[Runs]:
-    runs = []
-    workflows = load_project(folder, env).workflows if given else {}
-    for text in given:
-        name, _, count = text.rpartition("=")
-        if not name or not re.fullmatch("[0-9]{1,12}", count):
-            raise Invalid.at("--workflow", "must be a name and its runs a month, such as WELCOME=50000")
-        if name not in workflows:
-            hint = guess_or_choices(name, workflows)
-            raise Invalid.at("--workflow", f'the project has no workflow "{name}"{hint}')
-        runs.append(Runs([step.verb for step in workflows[name].workflow.steps], int(count)))
-    return runs
+def _option(channel: Channel) -> str:
+    return f"--{channel.lower().replace('_', '-')}"
+
+
+def _started(given: list[str]) -> list[tuple[str, int]]:
+    """Each `--workflow`, as its name and its count."""
+    found = {text: re.fullmatch("(.+)=([0-9]{1,12})", text) for text in given}
+    advice = "must be a name and its runs a month, such as WELCOME=50000"
+    if bad := [text for text, match in found.items() if not match]:
+        raise BadUsage("tidings cost", *(FieldError("--workflow", f'"{text[:40]}" {advice}') for text in bad))
+    return [(match[1], int(match[2])) for text in given if (match := found[text])]
+
+
+def _warnings(config: Config, traffic: Traffic) -> Iterator[str]:
+    """Volumes that can be priced, but are unlikely to be what was meant."""
+    for channel, count in traffic.volumes.items():
+        most = sum(each.rate for each in config.providers_of(channel)) * prices.MONTH if count else 0
+        # An endpoint's rate is its own, and there may be any number of them.
+        if count > most and not spec_of(channel).endpoints:
+            yield f"{_option(channel)}: the rates in tidings.toml allow only {most:,.0f} a month."
+    sends = sum(verbs.count("send") * count for verbs, count in traffic.runs)
+    if sends > (priced := sum(traffic.volumes.values())):
+        yield (
+            f"--workflow: these runs have {sends:,} send steps, and only {priced:,} deliveries are priced."
+            " Count what they send in the volumes, such as --email."
+        )
 
 
 def _document(parts: dict[str, Bill]) -> dict[str, Any]:
@@ -132,6 +160,7 @@ def _not_included(config: Config) -> list[str]:
         "provider fees (SES, SMS and WhatsApp too), which are usually the larger part",
         "the HTTP API and WebSockets",
         "the router, retries and held messages",
+        "workers' time while a backlog waits for its provider's rate",
         "user events, schedules and cold starts",
         "stored profiles and files",
         "data transfer",
