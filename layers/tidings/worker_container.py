@@ -90,7 +90,7 @@ class WorkerServices:
             [self.campaign_counters.observe],
         )
         self.stops = Stops(store, runtime)
-        self.cancel_keys = CancelKeys(store, runtime)
+        self.cancel_keys = CancelKeys(store, runtime, config.retention)
         self.tenants = Tenants(store, runtime, self._after_deleting_tenant)
         self.endpoints = Endpoints(store, runtime, deliveries.keys)
         self.endpoint_monitor = EndpointMonitor(config, store, runtime, ports.bus, telemetry, self.endpoints)

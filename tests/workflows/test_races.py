@@ -197,6 +197,59 @@ def test_a_move_reaches_a_channel_whose_request_is_still_queued():
     assert world.minutes == [180]
 
 
+@pytest.mark.parametrize(("to", "repeated", "minute"), [("3h", "1m", 180), ("5m", "9m", 10)])
+def test_a_repeat_that_overtakes_a_queued_channel_does_not_undo_a_move(to, repeated, minute):
+    world = FlowWorld(MAIL)
+    hold_back(world, "email-transactional", "", 900)
+    request = {"channel": ["SMS", "EMAIL"], "sendAt": world.at("12m")}
+    world.request("n", **request)
+    world.wait("1m")
+    move(world, "n", to)
+    world.wait(repeated)
+
+    world.request("n", **request)
+    world.wait("4h")
+
+    assert world.minutes == [minute]
+
+
+def test_a_move_does_not_reach_a_new_request_that_takes_the_id_after_its_retention():
+    world = FlowWorld(MAIL)
+    world.request("n", sendAt=world.at("1h"))
+    world.wait("1m")
+    move(world, "n", "2h")
+    world.wait("3h")
+    world.jump("40d")
+    world.drop_expired()
+
+    world.request("n", sendAt=world.at("41d"))
+    world.wait("1h")
+
+    assert world.minutes == [120]
+    assert world.outcome("n") == ("SCHEDULED", "send_at")
+
+
+def test_a_worker_that_read_before_a_move_and_stalled_until_the_old_time_does_not_send():
+    world = FlowWorld(MAIL)
+    hold_back(world, "email-transactional", "", 50)
+    world.request("n", channel=["SMS", "EMAIL"], sendAt=world.at("1m"))
+    world.wait("10s")
+    get_many = world.store.get_many
+
+    def read_and_stall(keys, **options):
+        world.store.get_many = get_many
+        items = get_many(keys, **options)
+        move(world, "n", "3h")
+        world.runtime.sleep(11)
+        return items
+
+    world.wait("39s")
+    world.store.get_many = read_and_stall
+    world.wait("4h")
+
+    assert world.minutes == [180]
+
+
 def test_a_request_to_a_topic_can_be_moved_again_months_later():
     world = team(MAIL)
     world.request("t", userId=None, topic="team", template="NOTE", sendAt=world.at("1h"))

@@ -106,9 +106,10 @@ class DeliveryExecutor:
 
     def _load(self) -> PlanInputs | MessageResult:
         """Reads what the planner needs beyond the batch's reads, unless it is too early to plan."""
-        task, context, row, now = self._task, self._context, self._handle.row, self._runtime.now()
+        task, context, row = self._task, self._context, self._handle.row
         job = task.job
-        if hold := send_at_hold(job, now):
+        # Only a read from after its `sendAt` can show that it was not moved in time.
+        if hold := send_at_hold(job, task.stop_check.read_at):
             return task.hold(hold)
         parameters, found = job.request.parameters, context.templates.get(job.template)
         if job.is_digest:

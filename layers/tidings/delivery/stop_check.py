@@ -36,6 +36,11 @@ class StopCheck:
         self.state = state
 
     @property
+    def read_at(self) -> float:
+        """It knows of every move that was made before then."""
+        return self._read_at
+
+    @property
     def trusted(self) -> bool:
         """Whether what it knows is recent enough to call a provider."""
         return self._context.runtime.now() - self._checked_at <= TRUSTED_SECONDS

@@ -84,8 +84,9 @@ def event_hash(event_id: str | None) -> str | None:
 class CancelKeys:
     """Also the `Control` through which workers obey the markers."""
 
-    def __init__(self, store: Store, runtime: Runtime) -> None:
+    def __init__(self, store: Store, runtime: Runtime, retention: float) -> None:
         self._store = store
+        self._retention = retention
         self._markers = Repository(store, runtime, Marker, expires=lambda _: runtime.now() + _MARKER_KEPT)
         self._listed = Repository(store, runtime, Listed, expires=lambda listed: listed.kept_until)
 
@@ -118,7 +119,8 @@ class CancelKeys:
         markers = (self._markers.open(items.get(key)).value for key in _marker_keys(_moved_under(job)))
         moves = [(each.moved_at, each.send_at) for each in markers if each and each.send_at]
         moved_at, send_at = max(moves, default=(0, 0))
-        if moved_at < job.requested_at:
+        # While the rows that were moved are kept, a later request with the id is a repeat.
+        if not moves or job.requested_at > max(moved_at, send_at) + self._retention:
             return None
         if now < job.due_at:
             # It is put off only once it is due, so that an old read of the marker cannot undo a later move.
