@@ -45,6 +45,7 @@ class Audit:
         self._episode = episode
         self.rows = {}  # By notification id and channel.
         self.owners = Counter()  # Messages in a queue or a DLQ, by notification id and channel.
+        self.damaged = set()  # The deliveries whose stored request the story has damaged.
         self.otp_waits = {}
         self._names = {}  # By key, and by reference.
         self._erased = set()
@@ -178,4 +179,6 @@ class Audit:
         if target.code == "UserErased":
             # The inbox takes a message back out if its user has just been erased.
             return self._met_erasure((row.notification_id, row.channel))
+        if target.reason == "damaged_data":
+            return not trail.taken and (row.notification_id, row.channel) in self.damaged
         return not trail.taken and (trail.rejected or target.status is not Status.FAILED)

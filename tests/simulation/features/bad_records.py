@@ -55,6 +55,7 @@ class BadRecords(Feature):
         item = store.get(delivery_key(asked.id, asked.channels[0]))
         if item and "parked" in (row := json.loads(item.data)):
             self._jobs.add(asked)
+            self.episode.audit.damaged.add((asked.id, asked.channels[0]))
             store.overwrite(replace(item, data=json.dumps(row | {"parked": [row["parked"][0], "{"]})))
 
     def repair(self):
