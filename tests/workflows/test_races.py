@@ -151,6 +151,19 @@ def test_cancelling_a_run_as_it_is_batched_again_loses_none_of_those_that_it_col
     assert world.mails == ["3:1,2,4:4"]
 
 
+@pytest.mark.parametrize("closing", ['window = "2m"', 'window = "1h", quiet = "100s"'])
+def test_a_batch_closes_on_time_if_its_first_run_is_cancelled_as_it_opens_it(closing):
+    world = FlowWorld(f"{{ batch = {{ {closing} }} }}", TWO_BATCHES[-1])
+    before_write(world, lambda key: key.pk.startswith("batch#"), lambda: world.services.cancel("r1"))
+    world.start("r1", 1)
+    world.wait("10s")
+
+    world.start("r2", 2)
+    world.wait("3m")
+
+    assert world.mails == ["1:2:2"]
+
+
 def move(world, name, to):
     world.services.move(name, datetime.fromisoformat(world.at(to)))
 

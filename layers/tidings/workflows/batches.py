@@ -91,9 +91,9 @@ class Batches:
             return batched_runs.with_contents(run, [run])
         window = self._windows.current(group, wait.until, closed=run.closed_batch)
         pk = hashed(run.notification_id)
-        new = StoredBatch(
-            window.digest_id, pk, window.closes_at, wait.most, wait.quiet, round(now + RESCUE, 3)
-        )
+        # The first run queues the message that closes it. If that run is stopped first, this timer does.
+        wake_at = round(min(window.closes_at, now + (wait.quiet or RESCUE)), 3)
+        new = StoredBatch(window.digest_id, pk, window.closes_at, wait.most, wait.quiet, wake_at)
         batch = self.rows.change(batch_key(new.batch_id), lambda batch: batch or new).value or new
         return batched_runs.joined(run, batch.batch_id, batch.closes_at, first=batch.first == pk)
 
