@@ -1,10 +1,13 @@
 """What follows from an outcome survives a crash, and a provider can take an acceptance back."""
 
+import math
+from contextlib import suppress
+
 import pytest
 
 from tests.support.campaigns import CampaignWorld
 from tests.support.interrupting import before_write, store_error
-from tests.support.world import PROVIDERS, Killed
+from tests.support.world import ORDER, PROVIDERS, Killed
 from tidings.channels.outcome import Accepted, DeadToken, Rejected, Unknown
 from tidings.channels.receipt import Cause, Receipt, ReceiptStatus
 from tidings.core.channel import Channel
@@ -155,6 +158,38 @@ def test_a_report_that_overtakes_the_answer_has_the_same_effect():
     world.run(HOUR)
 
     assert (len(texts(world)), world.delivery("a").provider_message_id) == (2, "id-2")
+
+
+@pytest.mark.parametrize(
+    ("refused", "fault", "status"),
+    [
+        (True, crash, "UNKNOWN"),
+        (True, store_error, "UNKNOWN"),
+        (True, lambda: None, "UNKNOWN"),
+        (False, lambda: None, "SENT_TO_PROVIDER"),
+    ],
+)
+def test_a_worker_that_outlives_its_claim_never_calls_a_refused_message_sent(refused, fault, status):
+    world = CampaignWorld(providers=f"providers = [{SNS}", HELD='on_unknown = "hold"' + ORDER)
+    world.user()
+
+    def stall(_):
+        refusal = Receipt(Channel.SMS, ReceiptStatus.NOT_SENT, "no", message_id="id-1")
+        world.services.receipts.record([refusal] * refused)
+        # Meanwhile a copy of its message is handled, and its own never comes again.
+        (own,) = world.queues.messages["sms-transactional"]
+        own.visible_at = math.inf
+        world.queues.send("sms-transactional", [own.body])
+        world.run(20 * MINUTE)
+        before_write(world, lambda key: key.pk.startswith("sent#"), fault)
+        return Accepted("id-1")
+
+    world.providers["sns"].script.append(stall)
+    world.request("a", channel="SMS", template="HELD")
+    with suppress(StoreError):
+        world.run(HOUR)
+
+    assert (world.outcome("a"), len(world.providers["sns"].calls)) == (status, 1)
 
 
 def test_it_reaches_the_dlq_when_every_attempt_is_taken_back_and_can_be_redriven():

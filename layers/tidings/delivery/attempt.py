@@ -155,6 +155,15 @@ class SendAttempt:
             else:
                 return False
 
+    def _links_first(self, row: Delivery) -> bool:
+        """Whether the provider's message id must be linked before the outcome is recorded.
+
+        After the claim has expired, no message may be left to repeat a link that fails. The row would then
+        say that it was sent, and never get the receipt that says otherwise.
+        """
+        expired = attempts.holds(row, self._target, self._claim.token) and not self._holds(row)
+        return expired and self._slot.provider.tracking is Tracking.THEIR_ID
+
     def settle(self, put: Put, outcome: Outcome | None) -> None:
         context, slot = self._context, self._slot
         can_fail_over = not all(context.limiter.blocked(other) for other in self._others)
@@ -170,7 +179,9 @@ class SendAttempt:
             return attempts.settled(row, self._target, self._claim.token, outcome, outcome_context)
 
         routine = outcome is not None and context.limiter.is_routine(slot, outcome)
-        row = self._handle.apply(settled, put=put if routine else None)
+        row = self._handle.apply(
+            lambda row: row if self._links_first(row) else settled(row), put=put if routine else None
+        )
         if outcome is None or self._claimed is None:
             return
         if copies:
@@ -187,6 +198,8 @@ class SendAttempt:
         if isinstance(outcome, Rejected) or slot.provider.tracking is Tracking.THEIR_ID:
             # From the row as it was claimed, since it may have been erased or taken over during the call.
             follow_up(context, settled(self._claimed), self._target)
+        if self._links_first(row):
+            self._handle.apply(settled)
         # An endpoint has a circuit of its own, and says nothing about the others.
         if self._send.endpoint is None:
             context.limiter.report(slot, outcome, self._claimed.ref[:8])
