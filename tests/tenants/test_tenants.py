@@ -172,6 +172,19 @@ def test_a_topic_carries_its_tenant_and_an_unknown_one_is_one_dead_letter(box):
     assert {name: len(each) for name, each in box.dlq.items()} == {"router": 1}
 
 
+def test_a_repeat_of_a_request_to_a_topic_is_no_dead_letter_once_its_tenant_is_deleted(box):
+    box.services.topics.subscribe("team", "ana")
+    box.request("t", userId=None, topic="team", tenant="acme")
+    box.run()
+    box.services.tenants.delete("acme")
+    box.skip(5)
+
+    box.request("t", userId=None, topic="team", tenant="acme")
+    box.run()
+
+    assert (len(box.providers["ses"].calls), dict(box.dlq)) == (1, {})
+
+
 def test_digests_and_dedupe_windows_are_by_tenant_and_caps_are_not(box):
     for n, tenant in enumerate(["acme", "globex", None] * 2):
         box.request(f"d{n}", template="DIGEST", tenant=tenant, parameters={"n": n})

@@ -99,16 +99,20 @@ class Router:
 
     def _expand(self, job: Job) -> Fault | None:
         """A missing template, workflow or tenant makes one dead letter, and not one for each subscriber."""
-        workflow = job.request.workflow
-        if not job.subscribers:
-            if workflow and not self.runs.exists(workflow):
-                return Fault(Reason.WORKFLOW_MISSING, f"there is no workflow {workflow}")
-            if not workflow and self.templates.get(job.template) is None:
-                return _no_template(job)
-            if self._lacks_tenant(job):
-                return unknown_tenant(job.request.tenant)
+        fault = None if job.subscribers else self._missing(job)
+        # A repeat is not refused for what has been removed since the first was taken.
+        if fault and self.fan_out.requests.get(job.request.notification_id) is None:
+            return fault
         self.fan_out.expand(job)
         return None
+
+    def _missing(self, job: Job) -> Fault | None:
+        workflow = job.request.workflow
+        if workflow and not self.runs.exists(workflow):
+            return Fault(Reason.WORKFLOW_MISSING, f"there is no workflow {workflow}")
+        if not workflow and self.templates.get(job.template) is None:
+            return _no_template(job)
+        return unknown_tenant(job.request.tenant) if self._lacks_tenant(job) else None
 
     def _lacks_tenant(self, job: Job) -> bool:
         """False if it was deleted after the request, which is then cancelled for each subscriber."""
