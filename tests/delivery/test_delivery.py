@@ -3,13 +3,13 @@ from itertools import permutations
 
 import pytest
 
-from tests.support.world import ORDER, Killed, World
+from tests.support.world import ORDER, Killed, World, project_of
 from tidings.channels.outcome import Accepted, Rejected, Throttled, Unavailable, Unknown
 from tidings.channels.receipt import Cause, Consent, Receipt, ReceiptStatus
 from tidings.core.channel import Channel
 from tidings.core.metrics import Metric
 from tidings.core.status import Reason
-from tidings.core.time import DAY, HOUR
+from tidings.core.time import DAY, HOUR, MINUTE, iso
 from tidings.delivery.attempt import SendAttempt
 from tidings.notifications.attempts import PUT_BACK
 from tidings.ratelimit.breaker import set_paused
@@ -214,6 +214,41 @@ def test_a_worker_that_dies_mid_send_leaves_unknown_and_then_the_templates_polic
 
     assert "UNKNOWN" in [entry.status for entry in world.delivery("a").timeline]
     assert (len(world.providers["ses"].calls), world.outcome("a")) == (sends, status)
+
+
+@pytest.mark.parametrize("hold", ["digest", "quiet hours"])
+def test_a_held_delivery_that_fails_after_its_message_was_deleted_still_reaches_the_dlq(hold):
+    config = 'quiet_hours = { start = "07:00", end = "12:00" }' * (hold == "quiet hours")
+    world = World(config, ORDER='digest = { window = "1h" }' * (hold == "digest") + ORDER)
+    world.user()
+    world.request("a", channel="SMS")
+    world.run(5)
+    assert world.delivery("a").status == "SCHEDULED"
+
+    def deleted_meanwhile(_):
+        # By the worker that held it, to which SQS handed the same message.
+        world.queues.messages["sms-transactional"].clear()
+        return Unavailable("no route", provider_wide=False)
+
+    world.deploy(project_of("max_attempts = 1"))
+    world.providers["twilio"].script.append(deleted_meanwhile)
+    world.request("a", channel="SMS")
+    world.run(10 * MINUTE)
+
+    assert (world.outcome("a"), len(world.dlq["sms-transactional"])) == (("FAILED", "attempts_exhausted"), 1)
+    world.redrive("sms-transactional")
+    world.run(DAY)
+    assert (world.outcome("a"), len(world.providers["twilio"].calls)) == ("SENT_TO_PROVIDER", 2)
+
+
+def test_one_that_fails_after_its_send_at_is_one_dead_letter():
+    world = World("max_attempts = 1")
+    world.user()
+    world.providers["ses"].script.append(Unavailable("no route", provider_wide=False))
+    world.request("a", sendAt=iso(world.now + MINUTE))
+    world.run(HOUR)
+
+    assert len(world.dlq["email-transactional"]) == 1
 
 
 def test_an_otp_is_resent_at_once_but_only_once(world):

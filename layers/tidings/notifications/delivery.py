@@ -243,13 +243,14 @@ class Delivery:
         busy = any(target.claimed or target.waiting for target in targets.values())
         exhausted = any(target.exhausted for target in targets.values())
         unconfirmed = busy or lead.status in (Status.SENT_TO_PROVIDER, Status.UNKNOWN)
+        unheld = self._unheld()
         return replace(
-            self._unheld(),
+            unheld,
             targets=targets,
             status=Status.PROCESSING if lead.status is Status.PENDING else lead.status,
             reason=lead.reason,
             dead_at=(self.dead_at or now) if exhausted and not busy else None,
-            parked=self.parked if busy else None,
+            parked=self.parked if busy else unheld._timer_once_dead(now) if exhausted else None,
             resend=self.resend if unconfirmed else None,
             replay=self.replay
             if self.replay and any(each.outstanding for each in targets.values())
@@ -270,6 +271,13 @@ class Delivery:
         one that SQS also handed to this worker.
         """
         return self if self.timeline or not self.parked else replace(self, parked=None)
+
+    def _timer_once_dead(self, now: float) -> Parked | None:
+        """If it was taken up during a hold, no message may be left for the DLQ, so the sweeper queues one."""
+        if self.dead_at is not None:
+            return self.parked
+        early = self.event_job or now < (self.released_at or 0)
+        return Parked(round(now, 3), job) if early and (job := self.parked_job) else None
 
     def _unheld(self) -> "Delivery":
         if self.status is Status.SCHEDULED:
@@ -340,7 +348,8 @@ class Delivery:
             return self
         failed = replace(self.taken_up()._unheld(), reason=reason, faults=self.faults + 1)
         if failed.faults >= max_attempts:
-            return replace(failed, status=Status.FAILED, dead_at=now, parked=None).noted(detail, now)
+            timer = failed._timer_once_dead(now)
+            return replace(failed, status=Status.FAILED, dead_at=now, parked=timer).noted(detail, now)
         due_at = round(now + fault_wait(reason, failed.faults, jitter=jitter), 3)
         return replace(failed, status=Status.RETRYING, due_at=due_at).noted(detail, now)
 
