@@ -275,8 +275,8 @@ class Deployment:
         runs = (self.run_audit.woken_by(each.body) for each in self.queues[WORKFLOWS].dlq)
         return [*(name[0] for name in names if name), *filter(None, runs)]
 
-    def redrive(self):
-        for queue in self.queues.values():
+    def redrive(self, *names):
+        for queue in map(self.queues.get, names or self.queues):
             while queue.dlq:
                 queue.send(queue.dlq.pop().body)
 

@@ -11,6 +11,7 @@ from tests.simulation.deployment import Deployment, event_name, surviving
 from tests.simulation.faults import FaultRates, Injected
 from tests.simulation.features import AIMED, FEATURES
 from tests.simulation.record import Asked, Call, Person, require
+from tidings.config.lanes import FEEDER
 from tidings.core.channel import Channel
 from tidings.core.parsing import Conflict
 from tidings.core.status import Status
@@ -262,6 +263,9 @@ class Episode:
         while self._pending or self.system.busy():
             require(self.clock.time < end, "it does not drain", (self._pending, self.system.busy()))
             self.clock.sleep(30 * MINUTE if self._endpoints else 30)
+            if not self.good_day:
+                # Faults can fail each receive of a feeder's message. Its campaign waits for an operator.
+                self.system.redrive(FEEDER)
 
     def finish(self):
         """Lets it drain in the weather as it is. Then the weather clears, and an operator redrives."""
