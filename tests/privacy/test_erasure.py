@@ -224,6 +224,29 @@ def test_an_erasure_and_a_later_update_give_the_same_result_in_either_order(worl
     assert (sent(world), world.outcome("new")) == (["new"], "SENT_TO_PROVIDER")
 
 
+def test_a_digest_is_sent_or_erased_whole_if_its_person_signs_up_after_an_erasure_that_failed_midway():
+    endings = set()
+    for failing in count(1):
+        world, writes = made(), count(1)
+        asked_at = world.now
+        world.skip(2)
+        world.request("overtook-the-erasure", template="DIGEST")
+        world.run(5)
+        before_write(world, lambda _, writes=writes, failing=failing: next(writes) == failing, store_error)
+        try:
+            world.services.privacy.erase_user("ana", asked_at=asked_at)
+        except StoreError:
+            world.skip(5)
+            world.user()
+            world.services.privacy.erase_user("ana", asked_at=asked_at)
+        else:
+            break
+        world.run(2 * HOUR)
+        endings.add((len(sent(world)), "overtook-the-erasure" in stored(world)))
+
+    assert endings == {(1, True), (0, False)}
+
+
 def test_an_update_asked_for_before_an_erasure_does_not_outlive_it_whatever_its_updated_at(world):
     ahead = iso(world.now + HOUR)
     world.user(updatedAt=ahead)

@@ -22,6 +22,7 @@ class Erasure:
     other_keys: tuple[Key, ...] = ()  # Where WhatsApp's other forms of a number may be suppressed.
     tokens: tuple[str, ...] = ()
     holders: tuple[str, ...] = ()  # The users who have the address, until they have been erased.
+    until: float = 0  # A sweep began to erase what was asked for up to this time, so each later one must too.
     swept: bool = False  # Whether everything has been erased once.
     check_at: float | None = None  # When the sweeper goes over it again. None once it has.
 

@@ -15,11 +15,11 @@ from tidings.core import timers
 from tidings.core.personal_data import Person, PersonalData
 from tidings.core.ports import Runtime
 from tidings.core.repository import Repository
-from tidings.core.store import Index, IndexKey, Key, Store, Table
+from tidings.core.store import Index, IndexKey, Item, Key, Store, Table
 from tidings.core.time import MINUTE
 from tidings.core.values import hashed
 from tidings.notifications.personal_data import history_of
-from tidings.notifications.repository import DeliveryRepository
+from tidings.notifications.repository import DeliveryRepository, is_delivery
 from tidings.notifications.stops import Stops
 from tidings.privacy.erasure import Erasure
 from tidings.users.profile import Profile
@@ -42,6 +42,10 @@ def _timer(erasure: Erasure) -> dict[Index, IndexKey]:
         if erasure.check_at
         else {}
     )
+
+
+def _reaching(until: float, erasure: Erasure | None) -> Erasure | None:
+    return replace(erasure, until=max(erasure.until, until)) if erasure and erasure.check_at else None
 
 
 class Privacy:
@@ -148,11 +152,31 @@ class Privacy:
     def _sweep(self, erasure: Erasure, *, then: Erasure) -> None:
         now = self._runtime.now()
         profile = self._users.profiles.get(hashed_profile_key(erasure.user)) if erasure.user else None
-        person = self._person(erasure, max(erasure.at, now) if profile and profile.erased else erasure.at)
+        until = max(erasure.at, erasure.until, now if profile and profile.erased else 0)
+        person = self._person(erasure, until)
+
+        def history() -> Sequence[Item]:
+            nonlocal erasure, then
+            items = person.history()
+            if self._has_later_digest(erasure, items):
+                self._erasures.change(_key(erasure), partial(_reaching, until))
+                erasure, then = replace(erasure, until=until), _reaching(until, then) or then
+            return items
+
         self._runtime.each(self._suppressions.drop_address, erasure.other_keys)
+        to_erase = replace(person, history=cache(history))
         for part in self.parts:
-            part.erase(person)
+            part.erase(to_erase)
         self._erasures.change(_key(erasure), lambda kept: then if kept == erasure else None)
+
+    def _has_later_digest(self, erasure: Erasure, history: Sequence[Item]) -> bool:
+        """Whether there is an unsent digest that a repeat would not find if the person signed up meanwhile.
+
+        A digest is several items, so a sweep that is interrupted can leave it with no events to send.
+        """
+        rows = self._deliveries.rows.readable(item for item in history if is_delivery(item.key)).values()
+        covered = max(erasure.at, erasure.until)
+        return any(row.is_digest and not row.finished and row.created_at > covered for row in rows)
 
     def _person(self, erasure: Erasure, until: float) -> Person:
         history = partial(
