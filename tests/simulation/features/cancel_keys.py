@@ -6,6 +6,7 @@ from tests.simulation.feature import Feature
 from tests.simulation.record import require
 from tidings.core.status import RunStatus, Status
 from tidings.core.time import MINUTE
+from tidings.notifications.moving import MOVED
 
 _KEYS = [f"key-{number}" for number in range(6)]
 
@@ -43,8 +44,20 @@ class CancelKeys(Feature):
         for asked in covered:
             asked.cancelled_at = min(asked.cancelled_at, self.clock.time)
         for asked in waiting:
+            while self._waits(asked) and self._moved_on_its_way(asked):
+                self.clock.sleep(1)
             require(not self._waits(asked), "it still waits after its key was cancelled", asked.id)
         self.episode.api.flush()
+
+    def _moved_on_its_way(self, asked):
+        """A move shows it as scheduled while it is still queued. Its first worker then has to end it."""
+        audit = self.episode.audit
+        names = [(asked.id, channel) for channel in asked.channels]
+        return not asked.workflow and any(
+            audit.owners[name] and all(entry.detail.startswith(MOVED) for entry in audit.rows[name].timeline)
+            for name in names
+            if name in audit.rows and audit.rows[name].status is Status.SCHEDULED
+        )
 
     def _waits(self, asked):
         """Whether its status says so. With faults, a worker may not have listed it under its key yet."""
