@@ -35,6 +35,12 @@ def is_meant(receiver, asked, channel):
     return (receiver.owner, receiver.name, receiver.channel) == (owner, name or receiver.name, channel)
 
 
+def _missed(view, receiver):
+    """Whether the status blames an endpoint that did fail."""
+    blames = view and (view.reason is Reason.ENDPOINT_DISABLED or view.status is Status.EXPIRED)
+    return blames and receiver.failing_since < math.inf
+
+
 class Endpoints(Feature):
     name = "endpoint"
     share = 1
@@ -175,12 +181,11 @@ class Endpoints(Feature):
     def explains(self, asked, channel, delivery):
         """`check_end` asks whether a replay should have sent it."""
         if delivery and delivery.reason is Reason.NO_ADDRESS:
-            return not self._owed(asked, channel)
-        missed = delivery and (
-            delivery.reason is Reason.ENDPOINT_DISABLED or delivery.status is Status.EXPIRED
-        )
+            # A delivery has one reason, so a deleted endpoint's can stand for it while another's is its own.
+            own = {each.name: each for each in delivery.endpoints or ()}
+            return all(_missed(own.get(each.name), each) for each in self._owed(asked, channel))
         meant = (each for each in self._receivers.values() if is_meant(each, asked, channel))
-        return missed and any(each.failing_since < math.inf for each in meant)
+        return any(_missed(delivery, each) for each in meant)
 
     def check_end(self):
         for asked in self.episode.asked.values():
